@@ -1,19 +1,16 @@
 """A checkpoint with its weights, run one stretch of tokens at a time."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import AutoModelForImageTextToText
 
-from blink.errors import BlinkError
 from blink.models import hook
 from blink.models.chat import Chat, Prompt
-from blink.models.devices import placement
 from blink.models.encoder import Encoder
+from blink.models.loading import load_network
 from blink.models.tuning import chunk_mlps, use_onednn
 
 _LOGIT_ROWS = 128
@@ -50,30 +47,7 @@ class Model:
     @classmethod
     def load(cls, chat: Chat, layers: Sequence[int] | None = None) -> "Model":
         """With `layers`, load only what reading them takes: no later layer and no LM head."""
-        config = deepcopy(chat.config)
-        if layers is not None:
-            text = config.text_config
-            check_layers(chat, layers)
-            text.num_hidden_layers = max(layers) + 1
-            if getattr(text, "layer_types", None):
-                text.layer_types = text.layer_types[: text.num_hidden_layers]
-        device, dtype = placement(chat.settings)
-        network, report = AutoModelForImageTextToText.from_pretrained(
-            chat.folder,
-            config=config,
-            dtype=getattr(torch, dtype),
-            device_map="balanced" if device == "cuda" and chat.settings.devices > 1 else device,
-            attn_implementation="sdpa",
-            output_loading_info=True,
-        )
-        if missing := sorted(report["missing_keys"]):
-            raise BlinkError(
-                f"{chat.settings.checkpoint} lacks {len(missing)} weights, such as {missing[0]}. "
-                "They would be random."
-            )
-        if layers is not None:
-            del network.lm_head
-        return cls(chat, network)
+        return cls(chat, load_network(chat, layers))
 
     @property
     def depth(self) -> int:
@@ -129,12 +103,3 @@ class Model:
                 inputs_embeds=embeddings, position_ids=positions, use_cache=False, **extras
             )
         return output.last_hidden_state
-
-
-def check_layers(chat: Chat, layers: Sequence[int]) -> None:
-    depth = chat.config.text_config.num_hidden_layers
-    if max(layers) >= depth:
-        raise BlinkError(
-            f"`layers` names layer {max(layers)}, but {chat.settings.checkpoint} has layers 0 to "
-            f"{depth - 1}."
-        )
