@@ -25,7 +25,7 @@ class Store:
         self.folder, self.table = root / table.name, table
 
     def key(self, *determinants: Any) -> str:
-        return digest([self.table.name, self.table.version, *determinants])
+        return digest([self.table.name, 1, *determinants])
 
     def path(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key}.parquet"

@@ -40,12 +40,17 @@ class Table(Format):
                 out.write_batch(pa.record_batch(columns, schema=schema))
 
     def rows(self, path: Path, columns: Sequence[str] | None = None) -> Iterator[Row]:
-        """Stream the rows. A null inside a list of numbers comes back as NaN."""
+        """Stream the rows. A null inside a list of numbers comes back as NaN.
+
+        A column that is newer than the file's format is None.
+        """
         with self._open(path) as file:
+            stored = file.schema_arrow.names
+            absent = {name: None for name in columns or self.schema.names if name not in stored}
             for group in range(file.num_row_groups):
                 batch = file.read_row_group(group, columns, use_threads=False)
                 for values in zip(*map(_values, batch.columns), strict=True):
-                    yield dict(zip(batch.column_names, values, strict=True))
+                    yield dict(zip(batch.column_names, values, strict=True)) | absent
 
     def read(self, path: Path, columns: Sequence[str] | None = None) -> pa.Table:
         with self._open(path) as file:

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from blink.files import digest
-from blink.generation import spans, termination, uncertainty
+from blink.generation import uncertainty
+from blink.generation.response import PROMPT_END, Response
 from blink.generation.settings import GenerationSettings
+from blink.generation.spans import find_spans
 from blink.models.chat import Chat, Prompt
 from blink.tables import Row
 
@@ -89,39 +91,29 @@ class Draft:
         self._limit = min(self._most, self._cue_at.stop + self.chat.settings.answer_tokens)
         return self.budget > 0
 
+    def response(self) -> Response:
+        """Of a finished draft that was not skipped."""
+        entropy, logprob, margin = np.array(self._numbers, dtype=np.float32).T.copy()
+        return Response(
+            prompt_token_ids=np.array(self.prompt.ids, dtype=np.int32),
+            token_ids=np.array(self.token_ids, dtype=np.int32),
+            pieces=self.chat.pieces(self.token_ids),
+            entropy=entropy,
+            logprob=logprob,
+            margin=margin,
+            stop="eos" if self._at_eos else "line" if self._line_ended else "limit",
+            prompt_end=self.prompt.text[-PROMPT_END:],
+            cue=None if self._cue_at is None else (self._cue_at.start, self._cue_at.stop),
+            budget_reached=self._budget_reached,
+            separate_reasoning=self.separate_reasoning,
+        )
+
     def row(self) -> Row:
         """The finished response, as GENERATIONS stores it."""
         if self.skipped:
             return {"skipped": self.skipped}
-        family, pieces = self.chat.family, self.chat.pieces(self.token_ids)
-        said = pieces[: len(pieces) - self._at_eos]
-        text = "".join(said)
-        if self._cue_at is not None:
-            found = spans.prompted(said, self._cue_at, family.think, family.answer_markers)
-            mode = "prompted"
-        else:
-            opened = self.prompt.text.rstrip().endswith(family.think[0])
-            found = spans.native(said, family.think, family.answer_markers, open_in_prompt=opened)
-            mode = (
-                "inline_think_tags" if found.think_end_found or found.reasoning else "content_only"
-            )
-            mode = "separate_reasoning_field" if self.separate_reasoning else mode
-        entropy, logprob, margin = np.array(self._numbers, dtype=np.float32).T.copy()
-        return {
-            "prompt_token_ids": np.array(self.prompt.ids, dtype=np.int32),
-            "token_ids": np.array(self.token_ids, dtype=np.int32),
-            "pieces": pieces,
-            "entropy": entropy,
-            "logprob": logprob,
-            "margin": margin,
-            "positions": np.array(found.positions(), dtype=np.int32),
-            "reasoning_text": found.reasoning_text,
-            "answer_text": termination.evaluation_text(found, text, mode, stopped=self.stopped),
-            "termination": termination.classify(self.token_ids, text, stopped=self.stopped),
-            "think_end_found": found.think_end_found,
-            "parser_mode": mode,
-            "budget_reached": self._budget_reached,
-        }
+        response = self.response()
+        return response.row() | find_spans(response).row()
 
 
 class Engine(Protocol):

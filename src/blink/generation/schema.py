@@ -9,7 +9,7 @@ TERMINATIONS = ("normal_stop", "max_tokens", "max_tokens_loop")
 
 GENERATIONS = Table(
     "generations",
-    1,
+    2,
     pa.schema(
         [
             ("id", pa.string()),
@@ -32,6 +32,11 @@ GENERATIONS = Table(
             ("think_end_found", pa.bool_()),
             ("parser_mode", pa.string()),
             ("budget_reached", pa.bool_()),  # prompted reasoning was cut at its budget
+            # Since format 2. `Response` says what they mean.
+            ("stop", pa.string()),
+            ("prompt_end", pa.string()),
+            ("cue", pa.list_(pa.int32())),
+            ("separate_reasoning", pa.bool_()),
         ]
     ),
     group_rows=16,

@@ -1,9 +1,7 @@
-"""How a response ended, and the text that is graded (A.3)."""
+"""How a response ended (A.3)."""
 
 import zlib
 from collections.abc import Sequence
-
-from blink.generation.spans import Spans
 
 
 def unique_4gram_ratio(tokens: Sequence[int]) -> float:
@@ -23,11 +21,3 @@ def classify(token_ids: Sequence[int], text: str, *, stopped: bool) -> str:
     tail = token_ids[len(token_ids) * 3 // 4 :]
     looping = unique_4gram_ratio(tail) < 0.5 and compression_ratio(text) < 0.15
     return "max_tokens_loop" if looping else "max_tokens"
-
-
-def evaluation_text(spans: Spans, text: str, parser_mode: str, *, stopped: bool) -> str:
-    if not stopped and not spans.think_end_found:
-        return ""
-    if parser_mode in ("separate_reasoning_field", "prompted"):
-        return spans.answer_text
-    return spans.answer_text or text.strip()

@@ -14,10 +14,6 @@ Pixels = Mapping[str, Any]
 
 
 class Family(ABC):
-    think = ("<think>", "</think>")
-    answer_markers: tuple[str, ...] = ("<answer>", "</answer>")
-    """Text that frames an answer without being part of it."""
-
     def __init__(self, processor: Any) -> None:
         self.processor = processor
         self.images = processor.image_processor
