@@ -5,9 +5,9 @@ from io import BytesIO
 
 from PIL import Image
 
-from blink.data.schema import ITEMS, PROMPTS
+from blink.data.schema import BOXES, ITEMS, PROMPTS
 from blink.data.settings import DatasetSettings, PromptSettings
-from blink.data.stage import prepare
+from blink.data.stage import join_boxes, prepare
 
 
 def encoded(picture, kind="PNG", **options):
@@ -59,6 +59,13 @@ def prepared(results, **settings):
         item["id"]: {**prompt, **item, "picture_order": list(item["picture_order"])}
         for prompt, item in rows
     }
+
+
+def joined(results, labels):
+    """The boxes that a study would use, with their authors, by id."""
+    join_boxes(stored_items(results), labels, results / "boxes.parquet", results / "pictures")
+    rows = BOXES.rows(results / "boxes.parquet")
+    return {row["id"]: (corners(row["boxes"]), row["labelled_by"]) for row in rows}
 
 
 def corners(boxes):

@@ -8,7 +8,18 @@ from PIL import Image
 from blink.attention.schema import ATTENTION
 from blink.cli import main
 from blink.data.labels import read_labels
-from tests.data.samples import items_file, plain, prepared, stored_items, turned_jpeg, write_lines
+from blink.data.pictures import load_picture
+from blink.data.tasks.catalogue import draw_items
+from tests.data.samples import (
+    encoded,
+    items_file,
+    joined,
+    plain,
+    prepared,
+    stored_items,
+    turned_jpeg,
+    write_lines,
+)
 
 SHIPPED = sorted((Path(__file__).parents[2] / "resources/bboxes").glob("*.jsonl"))
 
@@ -117,4 +128,36 @@ def test_the_contact_sheet_shows_the_box_and_shades_only_its_token(tmp_path):
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
 def test_the_shipped_boxes_are_valid(path):
     labels = read_labels(path)
-    assert labels and all(label.boxes for label in labels.values())
+    assert labels and all(label.boxes and label.drawn_on for label in labels.values())
+
+
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
+def test_shipped_boxes_never_reach_a_users_picture_under_the_same_id(tmp_path, capsys, path):
+    first, second, *_ = read_labels(path)
+    mine = items_file(tmp_path, {"id": first, "boxes": [[0, 0, 100, 50]]}, {"id": second})
+    prepared(tmp_path, path=mine)
+    assert joined(tmp_path, path) == {first: ([(0, 0, 0, 0.5, 0.5)], "items file")}
+    assert "drawn on other pictures" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("task", ["chart_reading", "table_lookup"])
+def test_imported_boxes_follow_copies_of_their_picture_and_no_look_alike(tmp_path, task):
+    drawn = []
+    draw_items(task, 13, 0, drawn.append)
+    picture = load_picture(drawn[0])
+    (tmp_path / "red.png").write_bytes(drawn[0])
+    items = items_file(tmp_path, {})
+    assert imported(items, coco("red.png", picture.size))
+
+    def has_boxes(data):
+        (tmp_path / "red.png").write_bytes(data)
+        prepared(tmp_path, path=items)
+        return bool(joined(tmp_path, tmp_path / "labels.jsonl"))
+
+    assert has_boxes(encoded(picture, "JPEG", quality=75))
+    for scale in (0.6, 2.3):
+        scaled = picture.resize([round(side * scale) for side in picture.size])
+        assert has_boxes(encoded(scaled, "JPEG", quality=88))
+    assert not has_boxes(encoded(picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)))
+    # The same kind of figure, with other values, at the same size.
+    assert not has_boxes(encoded(load_picture(drawn[12]).resize(picture.size)))

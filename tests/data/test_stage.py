@@ -9,12 +9,10 @@ import pytest
 
 from blink.data.items import Item
 from blink.data.sampling import sample_order
-from blink.data.schema import BOXES
 from blink.data.settings import DatasetSettings
-from blink.data.stage import join_boxes
 from blink.data.survey import survey
 from blink.errors import BlinkError
-from tests.data.samples import corners, items_file, plain, prepared, stored_items, write_lines
+from tests.data.samples import items_file, joined, plain, prepared, write_lines
 
 
 def test_every_prefix_of_the_order_is_stratified_whatever_the_order_of_rows():
@@ -60,10 +58,7 @@ def test_boxes_follow_their_picture_through_the_prompt(tmp_path):
         {"id": "3", "boxes": [], "labelled_by": "person: Ada"},
         {"id": "unsampled", "boxes": [[0, 0, 1, 1]], "labelled_by": "person: Ada"},
     ]
-    join_boxes(stored_items(tmp_path), write_lines(tmp_path / "l.jsonl", labels), tmp_path / "b")
-    assert {
-        r["id"]: (corners(r["boxes"]), r["labelled_by"]) for r in BOXES.rows(tmp_path / "b")
-    } == {
+    assert joined(tmp_path, write_lines(tmp_path / "l.jsonl", labels)) == {
         "1": ([(0, 0, 0, 0.5, 0.5), (2, 0, 0, 0.5, 0.5)], "items file"),
         "2": ([(1, 0.5, 0.5, 1, 1)], "person: Ada"),
     }
@@ -77,6 +72,7 @@ LABEL = {"id": "1", "boxes": [[0, 0, 1, 1]], "labelled_by": "me"}
     [
         ([{**LABEL, "boxes": [[0, 0, 50, 50]]}], "row 1: .*fractions"),
         ([{**LABEL, "labelled_by": ""}], "row 1: .*labelled_by"),
+        ([{**LABEL, "drawn_on": ["9x9:abc"]}], "row 1: .*not a fingerprint"),
         ([LABEL, LABEL], "row 2: .*twice"),
         ([{**LABEL, "boxes": [{"image": 2, "box": [0, 0, 1, 1]}]}], "image 2 of item '1'"),
     ],
@@ -84,9 +80,7 @@ LABEL = {"id": "1", "boxes": [[0, 0, 1, 1]], "labelled_by": "me"}
 def test_a_bad_box_file_is_refused(tmp_path, labels, cause):
     prepared(tmp_path, path=items_file(tmp_path, {}))
     with pytest.raises(BlinkError, match=cause):
-        join_boxes(
-            stored_items(tmp_path), write_lines(tmp_path / "l.jsonl", labels), tmp_path / "b"
-        )
+        joined(tmp_path, write_lines(tmp_path / "l.jsonl", labels))
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,10 @@ rule boxes:
     params:
         **call(
             "blink.data.stage:join_boxes",
-            lambda w: {"labels": plan.labels(w.dataset) or None},
+            lambda w: {
+                "labels": plan.labels(w.dataset) or None,
+                "pictures": f"{RESULTS}/pictures",
+            },
             reruns_on=lambda w: {"labels": content(plan.labels(w.dataset))},
         ),
     shell:

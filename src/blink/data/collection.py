@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from blink.data.dataset import open_dataset
 from blink.data.fields import Box
-from blink.data.labels import Label, read_labels, require_images
+from blink.data.labels import Label, labels_for
 from blink.data.schema import ITEMS
 from blink.data.settings import DatasetSettings, PromptSettings
 from blink.errors import BlinkError
@@ -26,28 +26,30 @@ class Entry(NamedTuple):
 
 @contextmanager
 def open_entries(path: Path, labels: Path | None = None) -> Iterator[list[Entry]]:
-    labelled = read_labels(labels) if labels else {}
-
-    def entry(row: Row, images: list[Path], author: str) -> Entry:
-        own = Label(_own_boxes(row), author)
-        label = labelled.get(row["id"], own)
-        require_images(row["id"], label, len(images))
-        return Entry(row, images, label)
+    def entries(items: list[tuple[Row, list[Path]]], author: str) -> list[Entry]:
+        labelled = labels_for(labels, {row["id"]: own for row, own in items}) if labels else {}
+        return [
+            Entry(row, images, labelled.get(row["id"], Label(_own_boxes(row), author)))
+            for row, images in items
+        ]
 
     if _is_stored(path):
-        author, entries = ITEMS.provenance(path)["labelled_by"], []
         folder = (path.resolve().parent / "../../pictures").resolve()
         if not folder.is_dir():
             raise BlinkError(f"{path} must stay in its study's results, beside its pictures.")
-        for row in ITEMS.rows(path):
-            keys = dict(zip(row["picture_order"], row["pictures"], strict=True))
-            entries.append(entry(row, [folder / keys[index] for index in sorted(keys)], author))
-        yield entries
+        stored = [(row, own_images(row, folder)) for row in ITEMS.rows(path)]
+        yield entries(stored, ITEMS.provenance(path)["labelled_by"])
         return
     with open_dataset(str(path), DatasetSettings(path=path)) as dataset:
         pairs = zip(dataset.items, dataset.rows(PromptSettings()), strict=True)
         in_file_order = sorted(pairs, key=lambda pair: pair[0].row)
-        yield [entry(row, list(item.images), dataset.labelled_by) for item, row in in_file_order]
+        yield entries([(row, list(i.images)) for i, row in in_file_order], dataset.labelled_by)
+
+
+def own_images(row: Row, pictures: Path) -> list[Path]:
+    """A stored item's pictures in its own order, which is the one that box files use."""
+    keys = dict(zip(row["picture_order"], row["pictures"], strict=True))
+    return [pictures / keys[index] for index in sorted(keys)]
 
 
 def _is_stored(path: Path) -> bool:

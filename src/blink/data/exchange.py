@@ -12,7 +12,8 @@ from urllib.parse import unquote
 from blink.data.check import in_fractions
 from blink.data.collection import Entry
 from blink.data.fields import Box
-from blink.data.labels import Label
+from blink.data.fingerprint import same_shape
+from blink.data.labels import Label, fingerprints
 from blink.data.pictures import load_picture
 from blink.errors import BlinkError
 from blink.files import atomic, digest
@@ -101,7 +102,11 @@ def import_boxes(path: Path, entries: Sequence[Entry], labelled_by: str) -> dict
             problems.append(f"{path}: {name} {error}.")
     if problems:
         raise BlinkError("\n".join(problems))
-    return {item: Label(tuple(dict.fromkeys(own)), labelled_by) for item, own in boxes.items()}
+    images = {entry.row["id"]: entry.images for entry in entries}
+    return {
+        item: Label(tuple(dict.fromkeys(own)), labelled_by, fingerprints(images[item]))
+        for item, own in boxes.items()
+    }
 
 
 def _coco(content: Mapping[str, Any]) -> Iterator[_Drawn]:
@@ -171,8 +176,7 @@ def _match(
     if len(set(sources)) > 1:
         raise BlinkError(f"could be any of {', '.join(sorted(map(str, set(sources))))}")
     width, height = load_picture(sources[0]).size
-    # A scaled copy keeps its shape to within a pixel on each side.
-    if size and abs(size[0] * height - size[1] * width) > max(width + height, sum(size)):
+    if size and not same_shape(size, (width, height)):
         raise BlinkError(
             f"was labelled at {size[0]}×{size[1]}, but is {width}×{height} when upright. "
             "Label the pictures that `blink boxes export` writes"

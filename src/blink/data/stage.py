@@ -4,8 +4,9 @@ import shutil
 import sys
 from pathlib import Path
 
+from blink.data.collection import own_images
 from blink.data.dataset import in_prompt_order, open_dataset
-from blink.data.labels import read_labels, require_images
+from blink.data.labels import labels_for
 from blink.data.schema import BOXES, ITEMS, PROMPTS
 from blink.data.settings import DatasetSettings, PromptSettings
 from blink.files import atomic
@@ -35,15 +36,16 @@ def prepare(
     ITEMS.write(items, rows, {**origin, "labelled_by": dataset.labelled_by})
 
 
-def join_boxes(items: Path, labels: Path | None, out: Path) -> None:
+def join_boxes(items: Path, labels: Path | None, out: Path, pictures: Path) -> None:
     """An item's entry in the box file replaces the boxes that the item came with."""
-    labelled = read_labels(labels) if labels else {}
+    stored = list(ITEMS.rows(items, ["id", "pictures", "picture_order", "boxes"]))
+    images = {item["id"]: own_images(item, pictures) for item in stored}
+    labelled = labels_for(labels, images) if labels else {}
     own_author = ITEMS.provenance(items).get("labelled_by")
     rows = []
-    for item in ITEMS.rows(items, ["id", "picture_order", "boxes"]):
+    for item in stored:
         boxes, author = item["boxes"], own_author
         if label := labelled.get(item["id"]):
-            require_images(item["id"], label, len(set(item["picture_order"])))
             boxes, author = in_prompt_order(label.boxes, item["picture_order"]), label.labelled_by
         if boxes:
             rows.append({"id": item["id"], "boxes": boxes, "labelled_by": author})
