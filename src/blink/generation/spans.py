@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from itertools import accumulate
+from itertools import accumulate, chain, pairwise
 from typing import Self
 
 import numpy as np
@@ -14,6 +14,8 @@ from blink.generation.response import Response
 from blink.generation.termination import classify
 from blink.tables import Row
 
+_MARKER = "\uffff"  # not a character, so no response holds it
+
 
 @dataclass(frozen=True)
 class Spans:
@@ -23,7 +25,7 @@ class Spans:
     """Indices into the tokens, in the order of POSITIONS. -1 where a span is empty."""
     reasoning_text: str
     answer_text: str
-    """A.3's evaluation text: what the grader reads."""
+    """A.3's evaluation text: what the grader reads, as it is and with no second split."""
     termination: str
     think_end_found: bool
     parser_mode: str
@@ -40,13 +42,17 @@ class Spans:
 def find_spans(response: Response, tags: reasoning.Tags | None = None) -> Spans:
     """Tags are found in the text, since some tokenizers spell them in several tokens."""
     pieces, text = response.said, response.text
-    split = reasoning.split(text, tags, response.prompt_end)
+    finished = response.stop != "limit"
+    split = reasoning.split(text, tags, response.prompt_end, finished)
     if response.cue:
         end, start = (len("".join(pieces[:token])) for token in response.cue)
-        split = split._replace(end=end, start=start, closed=True)
-    content = _content_tokens(pieces, [*split.tags, *reasoning.ANSWER_MARKERS])
-    thinking = [token for token, _, right in content if right <= split.end]
-    answer = [token for token, left, _ in content if left >= split.start]
+        split = reasoning.Split(end, start, len(text), True, split.tags)
+    # Any common tag is markup, also where it is not the one that ends the reasoning.
+    known = reasoning.any_of(split.tags if tags else chain(*reasoning.COMMON_TAGS))
+    markers = [*known.finditer(text), *reasoning.ANSWER_MARKERS.finditer(text)]
+    words = _blanked(text, markers)
+    thinking = _content_tokens(pieces, words, 0, split.end)
+    answer = _content_tokens(pieces, words, split.start, split.stop)
 
     if response.cue:
         mode = "prompted"
@@ -54,17 +60,19 @@ def find_spans(response: Response, tags: reasoning.Tags | None = None) -> Spans:
         mode = "separate_reasoning_field"
     else:
         mode = "inline_think_tags" if split.closed or thinking else "content_only"
-    stopped = response.stop != "limit"
-    answer_text = text[split.start :].strip()
-    if not stopped and not split.closed:
+    answer_text = text[split.start : split.stop].strip()
+    if not finished and not split.closed:
         answer_text = ""
-    elif not answer_text and mode in ("inline_think_tags", "content_only"):
+    elif not answer_text and mode == "inline_think_tags" and not known.search(text):
+        # Only the prompt spoke of reasoning, and the model stopped by itself: A.3 grades it all.
         answer_text = text.strip()
+    thoughts = text[: split.end].strip()
+    opening = known.match(thoughts)
     return Spans(
         positions=_positions(thinking, answer),
-        reasoning_text=text[: split.end].strip().removeprefix(split.tags[0]).strip(),
+        reasoning_text=thoughts[opening.end() :].strip() if opening else thoughts,
         answer_text=answer_text,
-        termination=classify(response.token_ids.tolist(), text, stopped=stopped),
+        termination=classify(response.token_ids.tolist(), text, stopped=finished),
         think_end_found=split.closed,
         parser_mode=mode,
     )
@@ -81,17 +89,25 @@ def _positions(thinking: Sequence[int], answer: Sequence[int]) -> NDArray[np.int
     return positions
 
 
-def _content_tokens(pieces: Sequence[str], markers: Sequence[str]) -> list[tuple[int, int, int]]:
-    """Each token that is neither a marker nor whitespace, with the range of its characters."""
-    text = "".join(pieces)
-    in_marker = bytearray(len(text))
-    for match in re.finditer("|".join(map(re.escape, markers)), text):
-        in_marker[match.start() : match.end()] = b"\1" * len(match[0])
-    edges = [0, *accumulate(map(len, pieces))]
-    content = []
-    for token in range(len(pieces)):
+def _blanked(text: str, markers: Sequence[re.Match[str]]) -> str:
+    """The text with _MARKER in place of each character of a marker."""
+    characters = list(text)
+    for marker in markers:
+        characters[marker.start() : marker.end()] = _MARKER * len(marker[0])
+    return "".join(characters)
+
+
+def _content_tokens(pieces: Sequence[str], words: str, start: int, stop: int) -> list[int]:
+    """The tokens of words[start:stop] that are neither a marker nor whitespace.
+
+    A token that is part marker, as ">B" is in "<answer>B", counts only if there is no other.
+    """
+    whole, partial = [], []
+    for token, (left, right) in enumerate(pairwise([0, *accumulate(map(len, pieces))])):
         # A token that only begins a character stands or falls with that character.
-        left, right = edges[token], max(edges[token + 1], edges[token] + 1)
-        if text[left:right].strip() and not any(in_marker[left:right]):
-            content.append((token, left, right))
-    return content
+        right = max(right, left + 1)
+        if words[max(left, start) : min(right, stop)].replace(_MARKER, "").strip():
+            partial.append(token)
+            if start <= left and right <= stop and _MARKER not in words[left:right]:
+                whole.append(token)
+    return whole or partial

@@ -8,7 +8,7 @@ from blink.errors import BlinkError
 from blink.grading import paper
 from blink.grading.free_form import judge, read_any
 from blink.grading.options import Options, letter, reference_index
-from blink.grading.statements import answer_part
+from blink.reasoning import answer_part
 
 
 @dataclass(frozen=True)
@@ -24,14 +24,28 @@ def grade(
     choices: Sequence[str] | None = None,
     precision: int | None = None,
     rule: str = "robust",
+    *,
+    tags: Sequence[str] | None = None,
 ) -> Grade:
     """Judge a response against the reference `answer`.
 
     With `choices`, `answer` is the right option's text or its letter. `precision` is the number
     of decimal places to which numbers must agree. `rule` is "robust", or "paper" for the paper's
-    Appendix A.4. If the response holds `</think>`, only what follows counts.
+    Appendix A.4. Only what follows the reasoning counts. `tags` are the two marks around it,
+    if they are not common ones such as `<think>` and `</think>`.
     """
-    text, options = _inputs(response, choices, precision, rule)
+    return grade_answer(answer_part(response, tags), answer, choices, precision, rule)
+
+
+def grade_answer(
+    text: str,
+    answer: str | float,
+    choices: Sequence[str] | None = None,
+    precision: int | None = None,
+    rule: str = "robust",
+) -> Grade:
+    """`grade` for text that is already apart from its reasoning, as `answer_text` is."""
+    options = _options(choices, precision, rule)
     reference = str(answer)
     if options:
         return _grade_choice(text, reference, options, rule)
@@ -47,31 +61,41 @@ def extract(
     choices: Sequence[str] | None = None,
     precision: int | None = None,
     rule: str = "robust",
+    *,
+    answer_type: str | None = None,
+    tags: Sequence[str] | None = None,
 ) -> str | None:
-    """The answer that a response gives, when there is no reference. None means unparsed.
+    """The answer that a response gives, when there is no reference. None means unparsed."""
+    text = answer_part(response, tags)
+    return read_answer(text, choices, precision, rule, answer_type=answer_type)
 
-    With `choices` or a `precision` this is what `grade` extracts. Without them nothing says that
-    a number or a date was asked for, so prose that lacks one still counts as an answer.
-    """
-    text, options = _inputs(response, choices, precision, rule)
+
+def read_answer(
+    text: str,
+    choices: Sequence[str] | None = None,
+    precision: int | None = None,
+    rule: str = "robust",
+    *,
+    answer_type: str | None = None,
+) -> str | None:
+    """`extract` for text that is already apart from its reasoning, as `answer_text` is."""
+    options = _options(choices, precision, rule)
     if options:
         index = _option(text, options, rule)
         return None if index is None else letter(index)
     if rule == "paper":
         return paper.last_integer(text) or paper.normalised(text) or None
-    return read_any(text, numeric=precision is not None)
+    return read_any(text, numeric=precision is not None or answer_type == "integer")
 
 
-def _inputs(
-    response: str, choices: Sequence[str] | None, precision: int | None, rule: str
-) -> tuple[str, list[str]]:
+def _options(choices: Sequence[str] | None, precision: int | None, rule: str) -> list[str]:
     if rule not in ("robust", "paper"):
         raise BlinkError(f"The grading rule is 'robust' or 'paper', not {rule!r}.")
     if precision is not None and precision not in range(MAX_PRECISION + 1):
         raise BlinkError(f"Precision is 0 to {MAX_PRECISION} decimal places, not {precision!r}.")
     if isinstance(choices, str):
         raise BlinkError(f"Choices are a list of options, not the one string {choices!r}.")
-    return answer_part(response), [] if choices is None else [str(choice) for choice in choices]
+    return [] if choices is None else [str(choice) for choice in choices]
 
 
 def _option(text: str, options: list[str], rule: str) -> int | None:

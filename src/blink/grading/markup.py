@@ -6,17 +6,18 @@ Every pattern in this package is bounded or cannot backtrack, so time is linear 
 import re
 import unicodedata
 
+from blink.reasoning import ANSWER_MARKERS, ANSWER_TAG
+
 BOX_OPEN, BOX_CLOSE = "\x02", "\x03"
 """What stands around a boxed answer in plain text, whichever way the model boxed it."""
 
 _MARKERS = [
     (re.compile(r"<\|begin_of_box\|>"), BOX_OPEN),
     (re.compile(r"<\|end_of_box\|>"), BOX_CLOSE),
-    (re.compile(r"<answer>", re.I), "\n"),
-    (re.compile(r"</answer>", re.I), "\n"),
+    (ANSWER_MARKERS, "\n"),
     (re.compile(r"<\|\w{1,30}\|>|<end_of_utterance>|</?(?:s|b|i|u|em|strong|think)>"), ""),
 ]
-_SHORT_ANSWER_TAG = re.compile(r"<answer>\s*+([^<\n]{1,80})\s*+</answer>", re.I)
+_SHORT_ANSWER_TAG = re.compile(rf"<{ANSWER_TAG}>\s*+([^<\n]{{1,80}})\s*+</{ANSWER_TAG}>", re.I)
 _SYMBOLS = {
     **dict.fromkeys(["left", "right", "displaystyle", "big", "Big", "rm", "bf"], ""),
     **dict.fromkeys(["(", ")", "[", "]", "!"], ""),

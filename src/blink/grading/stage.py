@@ -5,7 +5,7 @@ from pathlib import Path
 from blink.data.schema import ITEMS
 from blink.errors import BlinkError
 from blink.generation.schema import GENERATIONS
-from blink.grading.grade import grade
+from blink.grading.grade import grade_answer
 from blink.grading.options import letter, reference_index
 from blink.grading.overrides import read_overrides, response_key, verdicts_for
 from blink.grading.schema import GRADES, TAIL_CHARACTERS
@@ -55,7 +55,7 @@ def _graded(generation: Row, item: Row, rule: Rule) -> Row:
         return row
     text = generation["answer_text"] or ""
     for name in ("robust", "paper"):
-        verdict = grade(text, answer, choices, item["precision"], name)
+        verdict = grade_answer(text, answer, choices, item["precision"], name)
         row[f"correct_{name}"] = verdict.correct
         row[f"extracted_{name}"] = verdict.extracted and verdict.extracted[-TAIL_CHARACTERS:]
     return row | {

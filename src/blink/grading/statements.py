@@ -127,11 +127,6 @@ class Response:
         return [*self.inferences, *ends]
 
 
-def answer_part(response: str) -> str:
-    """What follows the reasoning. A response that never left its reasoning has no answer."""
-    return response.rpartition("</think>")[2].partition("<think>")[0]
-
-
 def refuses(text: str) -> bool:
     return bool(_REFUSAL.search(first_sentence(text)))
 

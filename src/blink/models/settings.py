@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
+from blink.errors import BlinkError
+from blink.reasoning import checked
 from blink.settings import Settings
 
 LONGEST_CONTEXT = 131_072
@@ -16,6 +18,8 @@ class ModelSettings(Settings):
     """A hub branch, tag or commit. The commit it names is recorded and kept."""
     reasoning: Literal["native", "prompted"] = "native"
     """`native` if the model writes </think> itself; `prompted` if it must be led to think aloud."""
+    reasoning_tags: tuple[str, str] | None = None
+    """The marks that open and close the reasoning. Left out, the common ones are recognised."""
     layers: list[NonNegativeInt] | None = Field(default=None, min_length=1)
     """The grounding layers, counted from 0. Left out, they are calibrated."""
     max_image_tokens: PositiveInt | None = None
@@ -41,6 +45,14 @@ class ModelSettings(Settings):
     @classmethod
     def _as_a_set(cls, layers: list[int] | None) -> list[int] | None:
         return sorted(set(layers)) if layers else layers
+
+    @field_validator("reasoning_tags")
+    @classmethod
+    def _two_marks(cls, tags: tuple[str, str] | None) -> tuple[str, str] | None:
+        try:
+            return tags and checked(tags)
+        except BlinkError as error:
+            raise ValueError(str(error)) from None
 
     def seeing(self) -> dict[str, Any]:
         """The settings that, with the weights, decide what a forward pass computes."""

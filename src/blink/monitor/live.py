@@ -17,7 +17,7 @@ from blink.files import digest
 from blink.generation.engines.transformers import TransformersEngine
 from blink.generation.generate import generate
 from blink.generation.settings import GenerationSettings
-from blink.grading.grade import extract
+from blink.grading.grade import read_answer
 from blink.models.chat import Chat
 from blink.models.checkpoint import fetch
 from blink.models.model import Model
@@ -108,7 +108,9 @@ class Session:
         )
         attention = {"id": item["id"], "skipped": None}
         attention |= replay(self.model, prompt, generation, self.layers)
-        answer = extract(generation["answer_text"], item["asked"].choices, item["asked"].precision)
+        answer = read_answer(
+            generation["answer_text"], item["asked"].choices, item["asked"].precision
+        )
         signals = {
             **item_signals(generation, attention),
             "termination": generation["termination"],
