@@ -25,6 +25,11 @@ def test_hint_question_and_lettered_choices_follow_the_picture():
         ("<image 2> vs <image 1>", 2, ["", " vs ", ""], [1, 0]),
         ("<image 1>, <image 1>?", 1, ["", ", ", "?"], [0, 0]),
         ("In <image 2>?", 3, ["", "", "In ", "?"], [0, 2, 1]),
+        ("Before: <image> After: <image>", 2, ["Before: ", " After: ", ""], [0, 1]),
+        ("<image2> vs <image_1>", 2, ["", " vs ", ""], [1, 0]),
+        ("<image>\n<image>\nWhich?", 2, ["", "", "Which?"], [0, 1]),
+        ("In <image>?", 2, ["In ", "", "?"], [0, 1]),
+        ("Is <image> a tag in <image 1>?", 1, ["Is <image> a tag in ", "?"], [0]),
     ],
 )
 def test_pictures_stand_where_they_are_named(question, pictures, texts, order):
@@ -32,7 +37,7 @@ def test_pictures_stand_where_they_are_named(question, pictures, texts, order):
 
 
 def test_a_users_text_stays_text():
-    question = "{hint} {choices} {0} {a.b} </think> <image> <|image_pad|> \\1"
+    question = "{hint} {choices} {0} {a.b} </think> <img> <|image_pad|> \\1"
     texts, _ = build_prompt(question, 1, ["{letter}", "{options}"], templates=BARE)
     assert texts == ["", question + "\nChoices:\n(A) {letter}\n(B) {options}"]
 
@@ -57,6 +62,8 @@ def test_the_hint_asks_for_the_answers_form(precision, answer_type, hint):
     ("arguments", "cause"),
     [
         (("<image 2>", 1), "names <image 2>"),
+        (("<image> or <image>", 1), "2 <image> marks for 1 picture"),
+        (("<image> or <image>", 3), "2 <image> marks for 3 pictures"),
         (("<image 0>", 1), "names <image 0>"),
         (("<image 1>" * 65, 1), "more than 64"),
         (("?" * 100_001, 1), "100,000 characters"),

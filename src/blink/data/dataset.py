@@ -43,6 +43,7 @@ class Dataset:
             boxes = [in_fractions(b, own[b.image].width, own[b.image].height) for b in item.boxes]
             yield {
                 "id": item.id,
+                "item": item.id,
                 "prompt_key": digest([texts, keys]),
                 "texts": texts,
                 "pictures": keys,
@@ -50,7 +51,9 @@ class Dataset:
                 "question": item.question,
                 "choices": list(item.choices) or None,
                 "answer": item.answer,
+                "answers": [item.answer] if item.answer else None,
                 "precision": item.precision,
+                "answer_type": item.answer_type,
                 "category": item.category,
                 "group": group,
                 "boxes": in_prompt_order(boxes, order) or None,

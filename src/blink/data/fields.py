@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, ValuesView
 from string import ascii_uppercase as LETTERS
 from typing import Any, NamedTuple
 
@@ -14,6 +14,8 @@ from blink.errors import BlinkError
 
 MAX_PRECISION = 12
 _LIST_SEPARATORS = ("|", "\n", ";", ", ", ",")
+# An option that brings its own letter: "A. cat", "(b) dog", "C: 3", "D.4". Not "A.D. 79" or "A:B".
+_LETTERED = re.compile(r"\(?([A-Za-z])(?:[.):]\s+|[.)](?![A-Z])|[、．：）]\s*)(\S.*)", re.DOTALL)
 
 
 class Box(NamedTuple):
@@ -29,20 +31,28 @@ class Box(NamedTuple):
 def is_empty(value: Any) -> bool:
     if isinstance(value, str):
         return not value.strip()
-    return value is None or value == [] or (isinstance(value, float) and math.isnan(value))
+    if isinstance(value, list | tuple | dict):
+        return not value
+    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def as_text(value: Any) -> str | None:
     if is_empty(value):
         return None
-    if isinstance(value, list | tuple | Mapping | bytes):
+    text = as_exact_text(value) or ""
+    return re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ").strip()
+
+
+def as_exact_text(value: Any) -> str | None:
+    """With every space and line break as it stands."""
+    if not isinstance(value, str) and is_empty(value):
+        return None
+    if isinstance(value, list | tuple | set | Mapping | bytes):
         raise BlinkError(f"Expected text or a number, not {str(value)[:60]}.")
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    text = re.sub(r"\r\n?", "\n", str(value)).replace("\N{NO-BREAK SPACE}", " ").strip()
-    if re.search(r"[\ud800-\udfff]", text):
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    if not text.isascii() and re.search(r"[\ud800-\udfff]", text):
         raise BlinkError("It holds half of a Unicode character.")
-    return text
+    return text or None
 
 
 def as_list(value: Any) -> list[Any]:
@@ -50,9 +60,10 @@ def as_list(value: Any) -> list[Any]:
     if is_empty(value):
         return []
     if not isinstance(value, str):
-        return value if isinstance(value, list) else [value]
+        value = value.tolist() if hasattr(value, "tolist") else value
+        return list(value) if isinstance(value, list | tuple | range | ValuesView) else [value]
     text = as_text(value) or ""
-    if isinstance(listed := _literal(text), list):
+    if isinstance(listed := literal(text), list):
         return listed
     separator = next((mark for mark in _LIST_SEPARATORS if mark in text), "|")
     unquoted = text.startswith("[") and text.find("]") in (-1, len(text) - 1)
@@ -61,7 +72,7 @@ def as_list(value: Any) -> list[Any]:
     return text.removesuffix(separator).split(separator)
 
 
-def _literal(text: str) -> Any:
+def literal(text: str) -> Any:
     """The value that JSON or a Python literal spells, or None. Nothing is ever run."""
     try:
         return parse_json(text)
@@ -76,13 +87,40 @@ def _literal(text: str) -> Any:
 
 
 def as_choices(value: Any) -> tuple[str, ...]:
-    choices = tuple(as_text(option) or "" for option in as_list(value))
+    return read_choices(value)[0]
+
+
+def read_choices(value: Any) -> tuple[tuple[str, ...], bool]:
+    """The options without letters, and whether they came with them: "A. cat", or {"A": "cat"}."""
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        value = spelled if isinstance(spelled := literal(value), Mapping) else value
+    keyed = isinstance(value, Mapping)
+    listed = _by_letter(value) if keyed else as_list(value)
+    choices = tuple(as_text(option) or "" for option in listed)
     if "" in choices:
         place = choices.index("") + 1
         raise BlinkError(f'Option {place} is empty. For the word None, write "None".')
     if len(choices) == 1:
         raise BlinkError(f"{choices[0][:60]!r} is a single option. Put | between options.")
-    return choices
+    bare = tuple(map(_without_letter, choices, LETTERS))
+    if choices and len(bare) == len(choices) and all(bare):
+        return bare, True
+    return choices, keyed
+
+
+def _by_letter(options: Mapping[Any, Any]) -> list[Any]:
+    # In Parquet, every row has the letters of the longest.
+    texts = {str(key).strip("(). ").upper(): t for key, t in options.items() if t is not None}
+    if sorted(texts) != list(LETTERS[: len(texts)]):
+        raise BlinkError(f"The options' keys must be A, B, C, …, not {', '.join(texts)[:60]}.")
+    return [texts[letter] for letter in sorted(texts)]
+
+
+def _without_letter(option: str, letter: str) -> str:
+    """Empty unless that letter is the option's label, which it is not in "(A) and (B)"."""
+    found = _LETTERED.fullmatch(option)
+    labelled = found and found[1].upper() == letter and not re.match(r"(and|or) |[,&]", found[2])
+    return found[2] if found and labelled else ""
 
 
 def as_answer(value: Any, choices: Sequence[str]) -> str | None:
@@ -122,7 +160,7 @@ def as_boxes(value: Any) -> tuple[Box, ...]:
     """One box or a list. Each is [x0, y0, x1, y1], or {"image": N, "box": […]} for image N."""
     if is_empty(value):
         return ()
-    listed = _literal(as_text(value) or "") if isinstance(value, str) else value
+    listed = literal(as_text(value) or "") if isinstance(value, str) else value
     if listed == []:
         return ()
     several = isinstance(listed, list | tuple) and all(

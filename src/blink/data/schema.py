@@ -6,16 +6,21 @@ from blink.tables import Table
 
 PROMPTS = Table(
     "prompts",
-    1,
+    2,
     pa.schema(
         [
             ("id", pa.string()),
-            # A digest of `texts` and `pictures`: all that a model sees of the item.
+            # A digest of `texts`, `pictures` and `system`: all that a model sees of the item.
             ("prompt_key", pa.string()),
             # The user's turn is texts[0], pictures[0], texts[1], …, texts[-1]. A text may be empty.
             ("texts", pa.list_(pa.string())),
             # File names in the study's picture folder: a digest of the bytes, with no suffix.
             ("pictures", pa.list_(pa.string())),
+            # The item's own system message, which replaces the study's.
+            ("system", pa.string()),
+            # A response that the user brought, as exact text, as token ids or as both.
+            ("response", pa.string()),
+            ("token_ids", pa.list_(pa.int32())),
         ]
     ),
 )
@@ -28,10 +33,12 @@ BOX = pa.struct(
 
 ITEMS = Table(
     "items",
-    1,
+    2,
     pa.schema(
         [
+            # One row for each response to an item: `item`, `item#2`, and so on.
             ("id", pa.string()),
+            ("item", pa.string()),
             ("prompt_key", pa.string()),
             ("pictures", pa.list_(pa.string())),
             # Which of the item's own images each of those is, from 0. Box files count that way.
@@ -40,7 +47,14 @@ ITEMS = Table(
             ("choices", pa.list_(pa.string())),
             # With choices, the right option's text.
             ("answer", pa.string()),
+            # Every acceptable answer, repeats included. The first is `answer`.
+            ("answers", pa.list_(pa.string())),
+            # The user's own verdict on a brought response, or what its reward implies.
+            ("correct", pa.bool_()),
+            ("reward", pa.float64()),
             ("precision", pa.int32()),
+            # "integer", "list" or "pictured_choice", where the item says so.
+            ("answer_type", pa.string()),
             ("category", pa.string()),
             ("group", pa.string()),
             ("boxes", pa.list_(BOX)),
