@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from blink.grading.grade import grade
     from blink.monitor.monitor import Monitor
+    from blink.stats.analysis import analyze, compare
 
 __version__ = "0.1.0"
-__all__ = ["Monitor", "grade"]
+__all__ = ["Monitor", "analyze", "compare", "grade"]
 
 _HOMES = {"grade": "blink.grading.grade", "Monitor": "blink.monitor.monitor"}
+_HOMES |= dict.fromkeys(("analyze", "compare"), "blink.stats.analysis")
 
 
 def __getattr__(name: str) -> Any:

@@ -94,27 +94,13 @@ def test_dilution(second, verdict):
 
 
 @pytest.mark.parametrize(
-    ("d", "verdict"),
-    [
-        ((STRONG, REVERSED), HOLDS),
-        ((NONE, NONE), FAILS),
-        # Significant in one and not in the other is no difference between them.
-        ((WEAK, (-0.4, 0.4)), TOO_LITTLE),
-    ],
+    ("ends", "q", "verdict"),
+    [(STRONG, 0.01, HOLDS), (NONE, 1, FAILS), ((0.05, 1), 0.2, TOO_LITTLE)],
 )
-def test_trajectories(d, verdict):
-    study = run(trajectory=cells("d", d, position="start"))
+def test_trajectories(ends, q, verdict):
+    pair = {"dataset_a": "a", "dataset_b": "b", "position": "start", "p_robust": q / 7, "q": q}
+    study = run(trajectory_differences=cells("difference", [ends, None], **pair)[:1])
     assert verdicts.trajectories(study).verdict == verdict
-
-
-def test_one_chance_difference_among_seven_positions_is_not_a_finding():
-    # Half-widths of 0.3 and 0.4 give the difference one of 0.5, so 0.55 alone has p = 0.03.
-    rows = cells("d", [(0.25, 0.85), (-0.4, 0.4)], position="start")
-    assert verdicts.trajectories(run(trajectory=rows)).verdict == HOLDS
-    assert "+0.55 [+0.05, +1.05]" in verdicts.trajectories(run(trajectory=rows)).evidence
-    for position in ("early", "mid", "late", "end_think", "ans_start", "ans_end"):
-        rows += cells("d", [(-0.4, 0.4)] * 2, position=position)
-    assert verdicts.trajectories(run(trajectory=rows)).verdict == TOO_LITTLE
 
 
 @pytest.mark.parametrize(

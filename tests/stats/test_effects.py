@@ -5,8 +5,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from blink.stats.bootstrap import percentile_interval, resample, weighted_mean
 from blink.stats.effects import cohens_d, pearson, welch_p, wilson
-from blink.stats.rows import Undefined, benjamini_hochberg, table
-from blink.stats.veto import fisher_p
+from blink.stats.rows import Undefined, table
 
 RNG = np.random.default_rng(0)
 FIRST = np.arange(40) < 13
@@ -43,14 +42,6 @@ def test_wilson_counts_groups(events):
     expected = proportion_confint(events, 40, method="wilson")
     happened = np.arange(40) < events
     assert wilson(happened.repeat(3), np.arange(40).repeat(3), 0.05) == pytest.approx(expected)
-
-
-def test_q_values_and_fisher():
-    p = np.array([0.04, 0.001, 0.5, 0.04, 0.03, 1])
-    assert benjamini_hochberg(p) == pytest.approx(stats.false_discovery_control(p))
-    predicted, observed = np.arange(9) < 4, np.array([1, 1, 1, 0, 1, 1, 0, 0, 0], bool)
-    expected = stats.fisher_exact([[3, 1], [2, 3]], alternative="greater").pvalue
-    assert fisher_p(predicted, observed) == pytest.approx(expected)
 
 
 def test_bootstrap_of_copied_items_matches_the_t_interval():

@@ -90,3 +90,19 @@ def test_any_name_comes_back_as_it_was(tmp_path_factory, names):
     path = tmp_path_factory.getbasetemp() / "names.csv"
     write_csv(path, pl.DataFrame({"model": names, "n": 1}))
     assert read_csv(path)["model"].to_list() == names
+
+
+def test_any_column_of_numbers_is_kept_and_one_with_a_slip_is_named(tmp_path, caplog):
+    text = "Unnamed: 0;correct;My Score;note;gain\n0;1;0,5;fine;1\n1;0;-inf;;#DIV/0!\n2;1;2;7;3\n"
+    (tmp_path / "f.csv").write_text(text)
+    found = read_features(tmp_path / "f.csv")
+    assert found["my_score"].to_list() == [0.5, None, 2]
+    assert not {"unnamed_0", "note", "gain"} & set(found.columns)
+    assert [record.getMessage()[:34] for record in caplog.records] == [
+        "gain is not used. In row 3, gain i"
+    ]
+
+
+def test_responses_to_one_item_are_one_group():
+    frame = pl.DataFrame({"id": ["a", "a#2", "b"], "item": [None, "a", None], "correct": True})
+    assert tidy(frame)["item", "group"].rows() == [("a", "item a")] * 2 + [("b", "item b")]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from blink.stats.cutoffs import Veto, quadrant
 from blink.stats.selective import COVERAGES, Ranking, selective_ece
-from blink.stats.veto import Veto
 from tests.stats.planted import World, true_delta_risk
 
 
@@ -66,3 +66,16 @@ def test_delta_risk_matches_the_truth(beta_v, sign):
     truth = true_delta_risk(world, 100_000)
     assert sign * truth > 0.005
     assert found == pytest.approx(truth, abs=0.002)
+
+
+def test_the_frozen_bar_is_the_last_engagement_vetoed():
+    # Eight of ten are accepted, and of those the two with 3 and 4 looked least.
+    vision = np.array([9.0, 3, 8, 7, 4, 6, 5, 10, 1, 2])
+    assert Veto(np.arange(10), vision, 0.8, 0.25).bar() == 4
+    assert Veto(np.arange(10), vision, 0.8, 0.01).bar() == -np.inf
+
+
+def test_quadrants_by_hand():
+    found = quadrant([1, 2, 3, 4, 0], [4, 1, 3, 2, None], 0.5)
+    assert found.tolist() == [1, 2, 3, 4, 0]
+    assert quadrant([], [], 0.2).tolist() == []

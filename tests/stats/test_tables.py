@@ -8,11 +8,12 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 from blink.cli import main
 from blink.generation.schema import POSITIONS
 from blink.stats import counts, decay, discrimination
+from blink.stats.analysis import compute_tables
 from blink.stats.csv import read_csv
 from blink.stats.features import tidy
 from blink.stats.names import TABLES
 from blink.stats.probes import LADDER, split_probes
-from blink.stats.stage import analyze, compute_tables
+from blink.stats.stage import analyze
 from blink.stats.study import Study
 from blink.stats.transfer import probes
 from tests.stats.planted import QUICK, World, with_every_signal
@@ -63,6 +64,14 @@ def test_transfer_scores_the_sources_probes_on_the_target(tables):
     assert curve["risk"] == pytest.approx(1 - B.sort("h_full")["correct"][:75].mean())
     signs = only(tables["coefficient_signs"], probe="entropy")
     assert (signs["negative"], signs["fits"]) == (6, 6)
+
+
+def test_two_data_sets_differ_by_the_difference_of_their_effects(tables):
+    a, b = (only(tables["trajectory"], dataset=name, position="mid") for name in "ab")
+    row = only(tables["trajectory_differences"], position="mid")
+    assert row["difference"] == pytest.approx(a["d"] - b["d"])
+    widths = [each["ci_high"] - each["ci_low"] for each in (row, a, b)]
+    assert widths[0] ** 2 == pytest.approx(widths[1] ** 2 + widths[2] ** 2)
 
 
 def test_a_signal_between_the_seven_points_is_credited_to_the_dense_trajectory():
@@ -189,7 +198,8 @@ def test_missing_columns_and_a_single_data_set_say_why():
     assert found["termination"]["normal_stop"].item() is None
     assert "no column termination" in found["truncation"]["reason"].item()
     assert "two data sets" in found["transfer"]["reason"].item()
-    assert all(frame.height for frame in found.values())
+    empty = [name for name, frame in found.items() if not frame.height]
+    assert empty == ["comparison", "flips", "training"]
 
 
 def test_a_bad_option_is_named(capsys):

@@ -15,9 +15,7 @@ dependencies:
       - polars>=2.0
       - pyarrow>=21.0
       - pydantic>=2.11
-      - scikit-learn>=1.7
       - scipy>=1.15
       - seaborn>=0.13
-      - statsmodels>=0.14
       - threadpoolctl>=3.5
       - tqdm>=4.66

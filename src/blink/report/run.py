@@ -11,6 +11,7 @@ from blink.tables import Row
 # The columns that say what a row is about.
 KEYS = (
     *("model", "dataset", "dataset_a", "dataset_b", "train", "test", "id", "finding", "table"),
+    *("step", "item", "signal", "measure", "question"),
     *("span", "position", "condition", "probe", "predictor", "feature", "layer", "row", "column"),
 )
 

@@ -3,18 +3,11 @@
 A claim does not hold only where an interval speaks against it. A wide interval is too little data.
 """
 
-from itertools import combinations
-from math import hypot
-from statistics import NormalDist
 from typing import NamedTuple
 
-import numpy as np
-
-from blink.generation.schema import POSITIONS
 from blink.report.run import Run, having, where, why_empty
 from blink.report.wording import POSITION_NAMES, estimate, show
 from blink.stats import dilution as fading
-from blink.stats.rows import benjamini_hochberg
 from blink.tables import Row
 
 HOLDS, FAILS, TOO_LITTLE = "holds", "does not hold", "too little data"
@@ -127,26 +120,6 @@ def dilution(run: Run) -> Judgement:
     )
 
 
-def _differences(run: Run) -> list[Row]:
-    """For each model and position, d on one data set minus d on another."""
-    z = NormalDist().inv_cdf(1 - run.settings.alpha / 2)
-    found = []
-    for model in run.models:
-        measured = having(run.rows("trajectory", model=model), "d", "ci_low")
-        for position in POSITIONS:
-            for a, b in combinations(where(measured, position=position), 2):
-                # The data sets share no item, so their intervals add in quadrature.
-                gap, reach = (
-                    a["d"] - b["d"],
-                    hypot(*(r["ci_high"] - r["ci_low"] for r in (a, b))) / 2,
-                )
-                place = f"{model}, {a['dataset']} − {b['dataset']}, at {POSITION_NAMES[position]}"
-                row = {"place": place, "gap": gap, "ci_low": gap - reach, "ci_high": gap + reach}
-                found.append(row | {"p": 2 * NormalDist().cdf(-abs(gap) * z / reach)})
-    adjusted = benjamini_hochberg(np.array([row["p"] for row in found]))
-    return [row | {"q": q} for row, q in zip(found, adjusted.tolist(), strict=True)]
-
-
 def _all_within(rows: list[Row], bound: float) -> bool:
     return all(-bound < row["ci_low"] and row["ci_high"] < bound for row in rows)
 
@@ -155,15 +128,18 @@ _ONE_DATASET = Judgement(TOO_LITTLE, "Not measured: it takes two data sets, and 
 
 
 def trajectories(run: Run) -> Judgement:
-    if not (rows := _differences(run)):
-        return _ONE_DATASET if len(run.datasets) < 2 else _unmeasured(run.rows("trajectory"))
+    every = run.rows("trajectory_differences")
+    if not (rows := having(every, "q")):
+        return _ONE_DATASET if len(run.datasets) < 2 else _unmeasured(every)
     clear = [row for row in rows if row["q"] < run.settings.alpha]
-    best = min(rows, key=lambda row: row["p"])
+    best = min(rows, key=lambda row: row["p_robust"])
+    place = f"{best['model']}, {best['dataset_a']} − {best['dataset_b']}"
     return _judge(
         clear,
         not clear and _all_within(rows, MEDIUM_D),
         f"Two data sets differ in {_count(clear, rows, 0, 'comparison')}. The clearest difference "
-        f"in d is {estimate(best, 'gap', 'ci', '+.2f')} ({best['place']}).",
+        f"in d is {estimate(best, 'difference', 'ci', '+.2f')} "
+        f"({place}, at {POSITION_NAMES[best['position']]}).",
     )
 
 

@@ -1,1 +1,1 @@
-"""Effect sizes, resampling and the study's tables."""
+"""Effect sizes, intervals and the study's tables. `analysis` is the way in."""

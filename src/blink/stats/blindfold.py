@@ -7,7 +7,6 @@ from itertools import takewhile
 import numpy as np
 
 from blink.attention.schema import CUTS
-from blink.stats.bootstrap import weighted_mean
 from blink.stats.rows import Row, Undefined, explained, table
 from blink.stats.study import Cell, Study
 
@@ -77,9 +76,9 @@ def _condition_row(cell: Cell, condition: str) -> Row:
     row = cell.row(condition=condition, attention=attention)
     with explained(row):
         sample = cell.sample(*needed)
-        mean = partial(weighted_mean, values=_drops(sample, condition))
-        row |= {"n": len(sample), "drop": sample.value(mean)}
-        row |= sample.interval(sample.draws(mean)).columns()
+        drops = _drops(sample, condition)
+        row |= {"n": len(sample), "drop": drops.mean()}
+        row |= sample.mean_interval(drops).columns()
         row["effect"] = effect(row["ci_low"], row["ci_high"])
         if attention:
             _correlate(row, sample, attention, condition)

@@ -9,7 +9,10 @@ from blink.files import atomic
 
 # What a spreadsheet would run. Apostrophes in front are matched so that the guard can be undone.
 _FORMULA = r"('*(?:\s*[=+\-@＝＋－＠]|[\t\r]))"
-_NAMES = ("model", "dataset", "dataset_a", "dataset_b", "train", "test", "id", "group", "reason")
+_NAMES = (
+    *("model", "baseline", "dataset", "dataset_a", "dataset_b", "train", "test", "id"),
+    *("baseline_id", "item", "group", "signal", "measure", "reason"),
+)
 
 
 def write_csv(path: Path, frame: pl.DataFrame) -> None:

@@ -14,10 +14,16 @@ _DECAY = (
 )
 
 
-@table(*_DECAY)
+@table(*_DECAY, "end_think", "reasoning_percent", "reasoning_percent_low", "reasoning_percent_high")
 def decay(study: Study) -> Iterator[Row]:
-    """Table 10."""
-    return (_decay(cell, "v") for cell in study.cells)
+    """Table 10, and the same loss up to the end of the reasoning alone."""
+    for cell in study.cells:
+        reasoning = _decay(cell, "v", end="end_think")
+        kept = {f"reasoning_{k}": reasoning[k] for k in reasoning if k.startswith("percent")}
+        row = _decay(cell, "v") | kept | {"end_think": reasoning.get("end_think")}
+        if "reason" in reasoning:
+            row.setdefault("reason", reasoning["reason"])
+        yield row
 
 
 @table(*_DECAY, "rvar_start", "rvar_ans_end", "delta_rvar", "delta_rvar_low", "delta_rvar_high")
@@ -39,15 +45,15 @@ def loss(weights: np.ndarray, ends: np.ndarray) -> np.ndarray:
     return np.column_stack([start - ans_end, 100 * (start - ans_end) / start])
 
 
-def _decay(cell: Cell, signal: str, relative: bool = True) -> Row:
+def _decay(cell: Cell, signal: str, relative: bool = True, end: str = "ans_end") -> Row:
     row = cell.row()
-    columns = (f"{signal}_start", f"{signal}_ans_end")
+    columns = (f"{signal}_start", f"{signal}_{end}")
     with explained(row):
         sample = cell.sample(*columns)
         ends = sample.matrix(*columns)
         falls = ends[:, 0] > ends[:, 1]
         row |= {"n": len(sample), "positive": falls.sum(), "positive_share": falls.mean()}
-        row["start"], row["ans_end"] = ends.mean(axis=0)
+        row["start"], row[end] = ends.mean(axis=0)
         row["delta"], row["percent"] = sample.value(lambda weights: loss(weights, ends))
         delta, percent = sample.draws(lambda weights: loss(weights, ends)).T
         row |= sample.interval(delta).columns()

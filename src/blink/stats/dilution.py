@@ -19,7 +19,7 @@ _FLOOR = 1e-9  # below what float32 attention resolves; keeps a logarithm finite
 
 
 @table(
-    *("model", "dataset", "n", "n_short", "verdict", "margin", "reach"),
+    *("model", "dataset", "n", "n_short", "verdict", "margin", "reach", "bar"),
     *(f"{measure}_{part}" for measure in MEASURES for part in _PARTS),
 )
 def dilution(study: Study) -> Iterator[Row]:
@@ -40,6 +40,7 @@ def dilution(study: Study) -> Iterator[Row]:
                 )
             sample = stopped.sample(*_DECIDING)
             row["reach"] = sample["window_reach"].mean()
+            row["bar"] = bar(row["margin"], row["reach"])
             if "share_ci_low" in row:
                 interval = row["share_ci_low"], row["share_ci_high"]
                 found = verdict(*interval, row["margin"], row["reach"])
@@ -49,16 +50,20 @@ def dilution(study: Study) -> Iterator[Row]:
         yield row
 
 
-def verdict(low: float, high: float, margin: float, reach: float) -> str:
-    """From the interval for the late-to-early ratio of the image's odds against the prompt's text.
+def bar(margin: float, reach: float) -> float:
+    """The ratio that an interval must lie above to rule out a fall.
 
     Only `reach` of the reasoning lies between the windows' middles, so they see only part of a
-    fall. To rule one out, the interval's low end must stay within the margin even when that rate
-    is kept up over the whole reasoning.
+    fall. The rate between them must stay within the margin even if kept up over the whole.
     """
+    return (1 - margin) ** reach
+
+
+def verdict(low: float, high: float, margin: float, reach: float) -> str:
+    """From the interval for the late-to-early ratio of the image's odds against the prompt text."""
     if high < 1 - margin:
         return FADES
-    if low > (1 - margin) ** reach:
+    if low > bar(margin, reach):
         return HOLDS
     fall = f"a fall of {100 * margin:g}% over the whole reasoning"
     raise Undefined(f"the interval neither shows nor rules out {fall}")

@@ -1,9 +1,9 @@
 """Effect sizes, tests and intervals for means and shares."""
 
 import numpy as np
-from scipy.special import ndtri, stdtr
+from scipy.special import ndtri, stdtr, stdtrit
 
-from blink.stats.bootstrap import effective_groups
+from blink.stats.bootstrap import FEWEST_GROUPS, Interval, effective_groups
 from blink.stats.rows import Undefined
 
 
@@ -33,25 +33,34 @@ def welch_p(values: np.ndarray, first: np.ndarray, groups: np.ndarray | None = N
     counts = [effective_groups(groups[member]) for member in (first, ~first)]
     if min(counts) < 2:
         raise Undefined("no group-robust test: one class lies mostly in a single group")
-    a, b = (_influence(values, member, groups) for member in (first, ~first))
+    a, b = (mean_influence(values, member, groups) for member in (first, ~first))
     var_a, var_b = a @ a, b @ b
     freedom = (var_a + var_b) ** 2 / (var_a**2 / (counts[0] - 1) + var_b**2 / (counts[1] - 1))
     t = (values[first].mean() - values[~first].mean()) / np.linalg.norm(a - b)
     return float(2 * stdtr(freedom, -abs(t)))
 
 
-def _influence(values: np.ndarray, member: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def mean_influence(values: np.ndarray, member: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """What each group adds to the error of the members' mean. The squares sum to its variance."""
     residuals = np.bincount(groups, (values - values[member].mean()) * member)
     leverage = np.bincount(groups, member) / member.sum()
     return residuals / member.sum() / np.sqrt(1 - leverage)
 
 
+def t_interval(estimate: float, error: float, groups: float, alpha: float) -> Interval:
+    """Student's interval, from a standard error that `groups` independent groups gave."""
+    if groups < FEWEST_GROUPS:
+        raise Undefined(f"an interval needs {FEWEST_GROUPS} independent groups, not {int(groups)}")
+    reach = -stdtrit(groups - 1, alpha / 2) * error
+    p = 2 * stdtr(groups - 1, -abs(estimate) / error) if error else float(estimate == 0)
+    return Interval(float(estimate - reach), float(estimate + reach), float(p))
+
+
 def wilson(events: np.ndarray, groups: np.ndarray, alpha: float) -> tuple[float, float]:
     """Wilson's interval for a share, at the number of independent items the groups are worth."""
     share, n = float(events.mean()), effective_groups(groups)
     if n > 1 and 0 < share < 1:
-        influence = _influence(events.astype(float), np.ones(len(events), bool), groups)
+        influence = mean_influence(events.astype(float), np.ones(len(events), bool), groups)
         variance = max(influence @ influence, np.finfo(float).tiny)
         n = float(np.clip(share * (1 - share) / variance, n, len(events)))
     z = ndtri(1 - alpha / 2)

@@ -1,6 +1,9 @@
 """Anyone's table of signals, checked and brought into the form that the statistics read."""
 
 import json
+import logging
+import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,7 +20,10 @@ from blink.signals.item import reengagement, rvar, thinking_auc
 from blink.signals.schema import FEATURES
 
 UNNAMED = "unnamed"
-_KINDS = {field.name: field.type for field in FEATURES.schema}
+_KINDS = {"item": pa.string(), "reward": pa.float64()}
+_KINDS |= {field.name: field.type for field in FEATURES.schema}
+_NAMES = {"model", "dataset", "id", "item", "group", "category"}
+_ROW_NUMBERS = re.compile(r"|(unnamed|index_level)_\d+")  # what pandas saves its index as
 # No column is required, so any one of these marks a spreadsheet's header row.
 _HEADINGS = ("correct", "h_full", "v_start", "a_bbox_start", "termination", "v_thinking_auc")
 _BLANKS = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"]
@@ -44,19 +50,23 @@ def provenance(path: Path) -> dict[str, Any]:
 
 
 def tidy(frame: pl.DataFrame, numbers: list[int] | None = None) -> pl.DataFrame:
-    """The known columns with their types, in the given order of rows, which `numbers` name."""
+    """The known columns with their types, and every other that holds numbers.
+
+    The rows keep their order, and a message calls them by their `numbers`.
+    """
     names = [column_name(heading) for heading in frame.columns]
-    if twice := sorted({name for name in names if name in _KINDS and names.count(name) > 1}):
-        raise BlinkError(f"Two columns are named {twice[0]}.")
-    known = [frame[old].alias(new) for old, new in zip(frame.columns, names, strict=True)]
-    known = [column for column in known if column.name in _KINDS]
+    columns = [frame[old].alias(new) for old, new in zip(frame.columns, names, strict=True)]
     if frame.is_empty():
         raise BlinkError("There are no rows.")
-    if not {column.name for column in known} - {"model", "dataset", "id", "group", "category"}:
-        raise BlinkError(f"No column is a signal or a label, such as {', '.join(_HEADINGS)}.")
     rows = pl.Series(numbers or range(1, frame.height + 1))
-    typed = pl.DataFrame([_typed(column, rows) for column in known])
-    return _derive(_terminate(_identify(typed, rows), rows))
+    typed = [(_typed if c.name in _KINDS else _own_signal)(c, rows) for c in columns]
+    kept = [column for column in typed if column is not None]
+    counts = Counter(column.name for column in kept)
+    if twice := sorted(name for name in counts if counts[name] > 1):
+        raise BlinkError(f"Two columns are named {twice[0]}.")
+    if not counts.keys() - _NAMES:
+        raise BlinkError(f"No column is a signal or a label, such as {', '.join(_HEADINGS)}.")
+    return _derive(_terminate(_identify(pl.DataFrame(kept), rows), rows))
 
 
 def _is_parquet(path: Path) -> bool:
@@ -68,7 +78,7 @@ def _read(path: Path) -> tuple[pl.DataFrame, list[int] | None]:
         try:
             provenance(path)  # refuses another kind of blink file, or a newer one
             with pq.ParquetFile(path) as file:
-                wanted = [name for name in file.schema_arrow.names if column_name(name) in _KINDS]
+                wanted = [field.name for field in file.schema_arrow if _worth_reading(field)]
                 return pl.DataFrame(file.read(wanted or None)), None
         except pa.ArrowException as error:
             raise BlinkError(f"{path} is not a readable Parquet file: {error}") from error
@@ -78,14 +88,17 @@ def _read(path: Path) -> tuple[pl.DataFrame, list[int] | None]:
         if record.fault:
             raise BlinkError(f"{path}, row {record.number}: {record.fault}")
         numbers.append(record.number)
-        for name in record.fields.keys() & _KINDS:
-            value, column = record.fields[name], columns.setdefault(name, {})
+        for name, value in record.fields.items():
+            column = columns.setdefault(name, {})
             if value is not None:
                 column[record.number] = value if isinstance(value, str) else json.dumps(value)
-    if numbers and not columns:
-        return pl.DataFrame({"row": numbers}), numbers
     texts = [pl.Series(name, list(map(c.get, numbers)), pl.String) for name, c in columns.items()]
     return pl.DataFrame(texts), numbers
+
+
+def _worth_reading(field: pa.Field) -> bool:
+    bulky = pa.types.is_nested(field.type) or field.type in (pa.binary(), pa.large_binary())
+    return column_name(field.name) in _KINDS or not bulky
 
 
 def _refuse(column: pl.Series, bad: pl.Series, rows: pl.Series, fault: str) -> None:
@@ -121,9 +134,27 @@ def _typed(column: pl.Series, rows: pl.Series) -> pl.Series:
     return number
 
 
+def _own_signal(column: pl.Series, rows: pl.Series) -> pl.Series | None:
+    """A column that blink does not know, if it holds numbers. An infinite one is missing."""
+    if _ROW_NUMBERS.fullmatch(column.name):
+        return None
+    if column.dtype == pl.String:
+        text = column.str.strip_chars().str.to_lowercase().replace(_BLANKS, None)
+        try:
+            column = _number(text, rows)
+        except BlinkError as why:
+            if 2 * text.str.contains(r"^[-+.,\de]*\d$").sum() > text.count():
+                logging.getLogger(__name__).warning("%s is not used. %s", column.name, why)
+            return None
+    if not column.dtype.is_numeric():
+        return None
+    number = column.cast(pl.Float64).fill_nan(None)
+    return number.set((number.abs() > _LARGEST).fill_null(False), None)
+
+
 def _number(text: pl.Series, rows: pl.Series) -> pl.Series:
     commas, points = (text.str.contains(mark, literal=True) for mark in ",.")
-    marked = commas | (points & pa.types.is_integer(_KINDS[text.name]))
+    marked = commas | (points & pa.types.is_integer(_KINDS.get(text.name, pa.null())))
     if text.filter(marked).str.contains(_THOUSANDS).all():
         _refuse(text, marked, rows, "The mark could be decimal or for thousands. Leave it out.")
     decimal = text if points.any() else text.str.replace(",", ".", literal=True)
@@ -136,17 +167,19 @@ def _identify(frame: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
     for name in ("model", "dataset", "id"):
         if name in frame.columns:
             _refuse(frame[name], frame[name].is_null(), rows, "Every row needs one.")
-    absent = {"model": UNNAMED, "dataset": UNNAMED, "group": None, "skipped": None}
+    absent = {"model": UNNAMED, "dataset": UNNAMED, "group": None, "skipped": None, "item": None}
     frame = frame.with_columns(
         pl.lit(value, pl.String).alias(name) for name, value in absent.items() if name not in frame
     )
     if "id" not in frame.columns:
         # Numbered by content, so that the order of the rows changes nothing.
-        place = pl.struct(sorted(frame.columns)).rank("ordinal").over("model", "dataset")
+        content = sorted(frame.columns, key=lambda name: (name not in _KINDS, name))
+        place = pl.struct(content).rank("ordinal").over("model", "dataset")
         frame = frame.with_columns(id=pl.format("{} {}", "model", place))
     again = frame.select(~pl.struct("model", "dataset", "id").is_first_distinct()).to_series()
     _refuse(frame["id"], again, rows, "An earlier row has the same model, dataset and id.")
-    alone = pl.format("item {}", "id")
+    frame = frame.with_columns(item=pl.coalesce("item", "id"))
+    alone = pl.format("item {}", "item")
     return frame.with_columns(group=pl.coalesce(pl.format("group {}", "group"), alone))
 
 

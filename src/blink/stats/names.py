@@ -4,9 +4,13 @@
 MODULES = {
     "counts": ("termination", "counts", "truncation"),
     "discrimination": ("entropy", "trajectory", "evidence_trajectory", "patterns"),
+    "engagement": ("engagement", "trajectory_differences"),
     "decay": ("decay", "evidence_decay"),
     "dilution": ("dilution",),
     "blindfold": ("blindfold",),
+    "reliance": ("reliance",),
+    "auc": ("signals",),
+    "comparison": ("comparison", "flips", "training"),
     "transfer": ("probes", "transfer", "risk_coverage"),
     "confounds": ("coefficient_signs", "length_confound"),
     "interaction": ("interaction", "sign_flip"),

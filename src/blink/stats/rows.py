@@ -41,7 +41,7 @@ def table(
     """Turn a generator of rows into a function that gives a table of `columns` and `reason`.
 
     A column that a row leaves out is empty. So is NaN or infinity, and never without a reason.
-    A `q` column is filled from `p_robust`.
+    A `q` that a row leaves out is filled from the table's `p_robust`.
     """
     names = (*columns, "reason")
 
@@ -53,9 +53,8 @@ def table(
                 raise KeyError(f"{rows.__name__} does not declare {sorted(undeclared)}")
             if "q" in names:
                 tested = [row for row in found if row.get("p_robust") is not None]
-                adjusted = benjamini_hochberg(np.array([row["p_robust"] for row in tested]))
-                for row, q in zip(tested, adjusted.tolist(), strict=True):
-                    row["q"] = q
+                for row, q in zip(tested, q_values([r["p_robust"] for r in tested]), strict=True):
+                    row.setdefault("q", q)
             return pl.DataFrame(
                 {name: [row.get(name) for row in found] for name in names}, strict=False
             )
@@ -65,12 +64,11 @@ def table(
     return declare
 
 
-def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
-    """For each p-value, the lowest false discovery rate at which it is a discovery."""
-    falling = np.argsort(p)[::-1]
-    q = np.empty(len(p))
-    q[falling] = np.minimum.accumulate(p[falling] * len(p) / np.arange(len(p), 0, -1))
-    return q
+def q_values(p: list[float]) -> list[float]:
+    """Benjamini–Hochberg: for each p-value, the lowest false discovery rate that it passes."""
+    from scipy.stats import false_discovery_control  # slow to import, and a monitor never asks
+
+    return np.atleast_1d(false_discovery_control(p)).tolist() if p else []
 
 
 def _plain(row: Row) -> Row:

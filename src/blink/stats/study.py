@@ -1,14 +1,16 @@
 """A table of features, cut into cells, and the items of a cell that a statistic can use."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
+from blink.errors import BlinkError
 from blink.files import digest
 from blink.stats.bootstrap import (
     Interval,
@@ -16,11 +18,14 @@ from blink.stats.bootstrap import (
     effective_groups,
     percentile_interval,
     resample,
+    weighted_mean,
 )
 from blink.stats.rows import Row, Undefined
 from blink.stats.settings import AnalysisSettings
 
 NORMAL_STOP = pl.col("termination") == "normal_stop"
+# Numbers that say whether an answer was right, and so cannot be said to predict it.
+_LABELS = cs.matches("^(correct(_.*)?|reward|parsed)$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +35,7 @@ class Cell:
     model: str
     dataset: str
     frame: pl.DataFrame
-    """Always has `id`, `group`, `termination` and `skipped`. Any other column may be absent."""
+    """Always has `id`, `item`, `group`, `termination` and `skipped`. Others may be absent."""
     settings: AnalysisSettings
     memo: dict[Any, Any] = field(default_factory=dict, repr=False)
     """Fits that several tables read."""
@@ -54,6 +59,17 @@ class Cell:
 
     def where(self, keep: pl.Expr | np.ndarray) -> "Cell":
         return Cell(self.model, self.dataset, self.frame.filter(keep), self.settings)
+
+    def select(self, *columns: str) -> "Cell":
+        """With those of `columns` that there are, and what says which run a row is."""
+        kept = cs.by_name("id", "item", "group", "termination", *columns, require_all=False)
+        return Cell(self.model, self.dataset, self.frame.select(kept), self.settings)
+
+    @cached_property
+    def signals(self) -> list[str]:
+        """Every numeric column that has a value here and is not a label."""
+        numeric = self.frame.select(cs.numeric() - _LABELS)
+        return sorted(column.name for column in numeric if column.count())
 
     def require(self, *columns: str) -> None:
         if absent := [name for name in columns if name not in self.frame.columns]:
@@ -125,20 +141,46 @@ class Cell:
         """From one column of `draws`."""
         return percentile_interval(draws, effective_groups(self.groups), self.settings.alpha)
 
+    def mean_interval(self, values: np.ndarray) -> Interval:
+        return self.interval(self.draws(partial(weighted_mean, values=values)))
+
 
 @dataclass(frozen=True, eq=False)
 class Study:
     cells: tuple[Cell, ...]
     settings: AnalysisSettings
+    baseline: str | None = None
+    """The model that the others are compared with."""
+    steps: Mapping[str, int] = field(default_factory=dict)
+    """The training step of each model that has one."""
+    replayed: tuple[Cell, ...] = ()
+    """The baseline's responses, read through the weights of each cell's model."""
 
     @classmethod
-    def of(cls, features: pl.DataFrame, settings: AnalysisSettings) -> "Study":
-        """`features` is as `read_features` or `tidy` gives it."""
-        parts = features.sort("model", "dataset", "id").partition_by("model", "dataset")
-        cells = (Cell(part["model"][0], part["dataset"][0], part, settings) for part in parts)
-        return cls(tuple(cells), settings)
+    def of(
+        cls,
+        features: pl.DataFrame,
+        settings: AnalysisSettings,
+        baseline: str | None = None,
+        steps: Mapping[str, int] | None = None,
+        replayed: pl.DataFrame | None = None,
+    ) -> "Study":
+        """`features` and `replayed` are as `read_features` or `tidy` gives them."""
+        models = features["model"].unique().sort().to_list()
+        for name in (baseline, *(steps or ())):
+            if name is not None and name not in models:
+                raise BlinkError(f"No model is named {name!r}. There are {', '.join(models)}.")
+        if replayed is not None and baseline is None:
+            raise BlinkError("Replayed responses can only be compared with a baseline. Name one.")
+        second = () if replayed is None else _cells(replayed, settings)
+        return cls(_cells(features, settings), settings, baseline, steps or {}, second)
 
     @property
     def models(self) -> dict[str, list[Cell]]:
         names = dict.fromkeys(cell.model for cell in self.cells)
         return {name: [cell for cell in self.cells if cell.model == name] for name in names}
+
+
+def _cells(features: pl.DataFrame, settings: AnalysisSettings) -> tuple[Cell, ...]:
+    parts = features.sort("model", "dataset", "id").partition_by("model", "dataset")
+    return tuple(Cell(part["model"][0], part["dataset"][0], part, settings) for part in parts)

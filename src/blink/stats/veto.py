@@ -1,13 +1,14 @@
 """Confident but blind answers: the quadrants (Table 5) and the vision veto (Table 1)."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from math import comb
+from itertools import compress
 
 import numpy as np
+from scipy.stats import fisher_exact
 
+from blink.stats.cutoffs import Veto, quadrant
 from blink.stats.effects import pearson, wilson
-from blink.stats.interaction import TERMS, fit_interaction
+from blink.stats.interaction import TERMS, fit_interaction, interaction
 from blink.stats.probes import FEWEST_PER_CLASS, split_probes
 from blink.stats.rows import Row, Undefined, explained, table
 from blink.stats.selective import portion
@@ -16,49 +17,6 @@ from blink.stats.transfer import ONE_DATASET
 
 SIGNALS = ("h_full", "v_thinking_auc")
 _QUADRANTS = tuple(f"q{number}_{name}" for number in range(1, 5) for name in ("n", "error"))
-
-
-@dataclass(frozen=True)
-class Veto:
-    """§5.5's policy. Its cut-offs are quantiles of the signals, and never use the labels."""
-
-    risk: np.ndarray
-    vision: np.ndarray
-    coverage: float
-    rate: float
-
-    def accepted(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """How many copies of each item are accepted without the veto, and with it.
-
-        The least engaged of the accepted are vetoed, and the next most confident answers that
-        clear the same bar take their places. If those run out, barred answers return, the most
-        confident first, so both policies always accept the same number.
-        """
-        by_risk, by_vision = (np.argsort(x, kind="stable") for x in (self.risk, self.vision))
-        places = portion(self.coverage, weights.sum(axis=1, keepdims=True))
-        plain = _first(weights, by_risk, places)
-        quota = portion(self.rate, places)
-        below_bar = _before(plain, by_vision) < quota
-        barred = _first(plain, by_vision, quota) + (weights - plain) * below_bar
-        kept = _first(weights - barred, by_risk, places)
-        return plain, kept + _first(barred, by_risk, places - kept.sum(axis=1, keepdims=True))
-
-    def risks(self, weights: np.ndarray, correct: np.ndarray) -> np.ndarray:
-        """The selective risk without the veto, with it, and Δrisk."""
-        plain, vetoed = self.accepted(weights)
-        errors = np.column_stack([policy @ (1.0 - correct) for policy in (plain, vetoed)])
-        return np.column_stack([errors, np.diff(errors)]) / plain.sum(axis=1, keepdims=True)
-
-
-def _before(weights: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """For each item, the weight that comes ahead of it in `order`."""
-    place = np.empty_like(order)
-    place[order] = np.arange(len(order))
-    return weights.take(order, axis=1).cumsum(axis=1).take(place, axis=1) - weights
-
-
-def _first(weights: np.ndarray, order: np.ndarray, count: np.ndarray) -> np.ndarray:
-    return np.clip(count - _before(weights, order), 0, weights)
 
 
 def veto_sample(cell: Cell) -> Cell:
@@ -156,11 +114,10 @@ def quadrants(study: Study) -> Iterator[Row]:
 def _quadrants(row: Row, study: Study, sample: Cell) -> None:
     share, wrong = study.settings.quadrant_quantile, ~sample["correct"]
     row["h_cut"], row["v_cut"] = np.quantile(sample.matrix(*SIGNALS), share, axis=0)
-    blind = sample["v_thinking_auc"] <= row["v_cut"]
 
     def members(risk: np.ndarray) -> list[np.ndarray]:
-        confident = risk <= np.quantile(risk, share)
-        return [confident & ~blind, confident & blind, ~confident & ~blind, ~confident & blind]
+        places = quadrant(risk, sample["v_thinking_auc"], share)
+        return [places == number for number in range(1, 5)]
 
     def gap(risk: np.ndarray) -> float:
         q1, q2, *_ = (wrong[inside].sum() / inside.sum() for inside in members(risk))
@@ -190,8 +147,10 @@ def _quadrants(row: Row, study: Study, sample: Cell) -> None:
 @table("predictor", "cells", "helped", "agree", "p", "correlation")
 def veto_prediction(study: Study) -> Iterator[Row]:
     """Finding 8 as a hypothesis: does β_EV < 0, or β_V > 0, tell where the veto helps?"""
-    measured = [_veto(study, cell) for cell in study.cells]
-    known = [row for row in measured if "delta_risk" in row and "beta_ev" in row]
+    # A β_EV without an interval is not measured for Finding 7, so it does not count here either.
+    fitted = interaction(study)["ci_low"].is_not_null()
+    measured = [_veto(study, cell) for cell in compress(study.cells, fitted)]
+    known = [row for row in measured if "delta_risk" in row]
     changes = np.array([row["delta_risk"] for row in known])
     helped = changes < 0
     for predictor, danger in {"beta_ev": -1, "beta_v": 1}.items():
@@ -201,14 +160,8 @@ def veto_prediction(study: Study) -> Iterator[Row]:
         row["agree"] = (predicted == helped).sum()
         with explained(row):
             if len(known) < 3:
-                raise Undefined("fewer than 3 cells have both a Δrisk and an interaction fit")
-            row["p"] = fisher_p(predicted, helped)
+                raise Undefined("fewer than 3 cells have both a Δrisk and an interval for β_EV")
+            counts = np.bincount(2 * predicted + helped, minlength=4).reshape(2, 2)
+            row["p"] = fisher_exact(counts, alternative="greater").pvalue
             row["correlation"] = pearson(np.ones((1, len(known))), coefficients, changes)[0]
         yield row
-
-
-def fisher_p(predicted: np.ndarray, observed: np.ndarray) -> float:
-    """Fisher's one-sided test: the chance of agreeing this well with shuffled predictions."""
-    n, drawn, events = len(observed), int(predicted.sum()), int(observed.sum())
-    hits = range(int((predicted & observed).sum()), drawn + 1)
-    return sum(comb(events, k) * comb(n - events, drawn - k) for k in hits) / comb(n, drawn)
