@@ -5,9 +5,10 @@ import torch
 
 from blink.attention.replay import replay
 from blink.attention.verify import compare, judge
-from blink.errors import BlinkError
+from blink.errors import BlinkError, ResponsesRefused
 from blink.models.families.qwen2_5_vl import Qwen25VL
-from tests.reference import item, prompt_for, respond
+from blink.models.hook import causal
+from tests.reference import item, made_up_response, prompt_for, respond
 from tests.tiny import FAMILIES
 
 PICTURES = ["wide", "wide-too"]
@@ -40,19 +41,34 @@ def test_broken_mrope_fails_even_if_generation_shares_the_fault(load, family, mo
         Qwen25VL, "positions", lambda self, network, ids, *_: torch.arange(len(ids))
     )
     model = load(family)
-    with pytest.raises(BlinkError, match=r"x7 failed.*eager attention.*log-probabilit"):
+    with pytest.raises(ResponsesRefused, match=r"x7 failed.*log-probabilit"):
         check(model, generated(model))
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_pictures_swapped_at_generation_fail(load, family):
     model = load(family)
-    with pytest.raises(BlinkError, match="stored at generation"):
+    with pytest.raises(ResponsesRefused, match="stored at generation"):
         check(model, generated(model, PICTURES[::-1]))
 
 
 def test_pictures_swapped_in_the_reader_fail(load):
     model = load("qwen3_vl")
     prompt = prompt_for(model, pictures=PICTURES)
-    with pytest.raises(BlinkError, match="map over visual tokens"):
+    with pytest.raises(BlinkError, match="map over visual tokens") as raised:
         check(model, generated(model), replace(prompt, pictures=prompt.pictures[::-1]))
+    assert not isinstance(raised.value, ResponsesRefused)
+
+
+def test_a_wrong_picture_is_refused_though_only_the_first_of_2048_tokens_show_it(load):
+    model = load("qwen3_vl")
+    prompt = prompt_for(model, pictures=PICTURES)
+    generation = made_up_response(prompt, 2048)
+    tokens = generation["token_ids"].tolist()
+    hidden = model.run(model.inputs(prompt, tokens[:-1]), causal)[len(prompt.ids) - 1 :]
+    generation["logprob"] = model.logprobs(hidden, tokens).numpy().copy()
+    attention = replay(model, prompt, generation, [1])
+    judge("x7", compare(model, prompt, generation, attention, [1]), "float32")
+    generation["logprob"][:64] += 0.3  # a mean of 0.01 over the whole
+    with pytest.raises(ResponsesRefused, match=r"first 64 tokens.*blank picture"):
+        judge("x7", compare(model, prompt, generation, attention, [1]), "bfloat16")

@@ -68,11 +68,17 @@ BLINDFOLD = Table(
     ),
 )
 
-# How far an item's stored results are from the reference; see attention.verify.Differences.
+# How far an item's stored results are from the reference; see attention.tolerances.Differences.
+_GAPS = ("mass", "place", "logprob", "worst_logprob", "early", "control")
 VERIFICATION = Table(
     "verification",
-    1,
+    2,
     pa.schema(
-        [*_ITEM, *[(name, pa.float64()) for name in ("mass", "place", "logprob", "worst_logprob")]]
+        [
+            *_ITEM,
+            *[(name, pa.float64()) for name in _GAPS],
+            ("early_tokens", pa.int32()),
+            ("tokens", pa.int32()),
+        ]
     ),
 )

@@ -5,52 +5,72 @@ attention, a softmax over every key, evaluated a few rows at a time so that long
 """
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import replace
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from PIL import Image
 from torch import Tensor
 
 from blink.attention.replay import response_to
+from blink.attention.tolerances import EARLY_WINDOWS, Differences, early_differences, gap, judge
 from blink.errors import BlinkError
 from blink.models.chat import Prompt
 from blink.models.hook import attending, causal
 from blink.models.model import Model
 from blink.tables import Row
 
+Floats = NDArray[np.float32]
+
 _ROWS = 128
 
 
-@dataclass(frozen=True)
-class Differences:
-    mass: float
-    """The mean, over tokens, of the difference in V, as a share of the mean V."""
-    place: float
-    """The share of the visual attention at the seven positions that lies on other tokens."""
-    logprob: float
-    """The mean difference in log-probability, in nats, without the worst 2% of tokens."""
-    worst_logprob: float
-
-
-# Two engines in bfloat16 agree closely on most tokens, and by chance widely on a few.
-TOLERANCES = {
-    "float32": Differences(mass=1e-3, place=1e-3, logprob=1e-3, worst_logprob=1e-2),
-    "bfloat16": Differences(mass=0.05, place=0.1, logprob=0.06, worst_logprob=np.inf),
-}
-_CAUSES = {
-    "mass": "V differs from eager attention's",
-    "place": "the map over visual tokens differs from eager attention's",
-    "logprob": "the log-probabilities differ from those stored at generation",
-    "worst_logprob": "one log-probability differs from that stored at generation",
-}
+__all__ = ["compare", "judge"]
 
 
 def compare(
     model: Model, prompt: Prompt, generation: Row, attention: Row, layers: Collection[int]
 ) -> Differences:
-    tokens = response_to(prompt, generation)
+    tokens, stored = response_to(prompt, generation), generation["logprob"]
     positions = generation["positions"]
-    visual = torch.from_numpy(attention["visual_index"]).long()
+    images = [picture.image for picture in prompt.pictures]
+
+    def reference(shown: list[Image.Image], length: int | None) -> tuple[Floats, Floats, Floats]:
+        """Each sampled token's difference in log-probability, V, and the maps."""
+        inputs = _stock_inputs(model, prompt, shown, generation["id"], tokens[:length][:-1])
+        logprobs, mass, maps = _forward(model, prompt, inputs, tokens[:length], positions, layers)
+        return (logprobs - stored[:length])[~np.isnan(stored[:length])], mass, maps
+
+    early = max(EARLY_WINDOWS)
+    control, *_ = reference([Image.new("RGB", image.size, "grey") for image in images], early)
+    differences, mass, maps = reference(images, early)
+    found = early_differences(differences, control)
+    if found.early > found.early_limit:
+        return found
+    if len(tokens) > early:
+        differences, mass, maps = reference(images, None)
+    stored_maps = np.nan_to_num(attention["position_maps"].reshape(maps.shape))
+    return replace(
+        found,
+        tokens=len(differences),
+        logprob=gap(differences) if np.isfinite(differences).all() else np.nan,
+        worst_logprob=float(np.abs(differences).max(initial=0)),
+        mass=float(np.abs(mass - attention["image"]).sum() / mass.sum()),
+        place=float(np.abs(maps - stored_maps).sum() / 2 / max(float(maps.sum()), 1e-30)),
+    )
+
+
+def _forward(
+    model: Model,
+    prompt: Prompt,
+    inputs: dict[str, Tensor],
+    tokens: list[int],
+    positions: NDArray[np.int32],
+    layers: Collection[int],
+) -> tuple[Floats, Floats, Floats]:
+    """The tokens' log-probabilities, their V, and the maps at `positions`."""
+    visual = torch.from_numpy(np.flatnonzero(prompt.visual))
     mass, maps = torch.zeros(len(tokens)), torch.zeros(len(positions), len(visual))
 
     def eager(layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
@@ -61,46 +81,21 @@ def compare(
                 logits = q[0, :, first : first + _ROWS].float() @ keys.mT * scale
                 future = torch.ones_like(logits[0], dtype=torch.bool).triu(first + 1)
                 rows = logits.masked_fill_(future, -torch.inf).softmax(-1).mean(0).cpu()[:, visual]
-                mass[begin : begin + _ROWS] += rows.sum(-1) / len(layers)
-                for index in np.flatnonzero((begin <= positions) & (positions < begin + _ROWS)):
+                end = begin + len(rows)
+                mass[begin:end] += rows.sum(-1) / len(layers)
+                for index in np.flatnonzero((begin <= positions) & (positions < end)):
                     maps[index] += rows[positions[index] - begin] / len(layers)
         return causal(layer, q, k, v, scale)
 
     with attending(eager), torch.inference_mode():
-        inputs = _stock_inputs(model, prompt, generation["id"], tokens[:-1])
         hidden = model.network.model(**inputs, use_cache=False).last_hidden_state
-        logprobs = model.logprobs(hidden[0, len(prompt.ids) - 1 :], tokens).numpy()
-
-    sampled = ~np.isnan(generation["logprob"])
-    gaps = np.sort(np.abs(logprobs - generation["logprob"])[sampled])
-    stored_maps = np.nan_to_num(attention["position_maps"].reshape(maps.shape))
-    return Differences(
-        mass=float(np.abs(mass.numpy() - attention["image"]).sum() / float(mass.sum())),
-        place=float(np.abs(maps.numpy() - stored_maps).sum() / 2 / max(float(maps.sum()), 1e-30)),
-        logprob=float(gaps[: max(1, len(gaps) * 49 // 50)].mean()) if len(gaps) else 0.0,
-        worst_logprob=float(gaps.max(initial=0)),
-    )
-
-
-def judge(item: str, found: Differences, dtype: str) -> None:
-    allowed = asdict(TOLERANCES[dtype])
-    faults = [
-        f"{_CAUSES[name]} by {value:.3g} (at most {allowed[name]:g} in {dtype})"
-        for name, value in asdict(found).items()
-        if not value <= allowed[name]
-    ]
-    if faults:
-        raise BlinkError(
-            f"Item {item} failed verification: {'; '.join(faults)}. Generation, the reader and the "
-            "checkpoint's own forward pass disagree on positions, pixels, the order of the "
-            "pictures or the weights. docs/own-model.md says what to look at."
-        )
+        logprobs = model.logprobs(hidden[0, len(prompt.ids) - 1 :], tokens)
+    return logprobs.numpy(), mass.numpy(), maps.numpy()
 
 
 def _stock_inputs(
-    model: Model, prompt: Prompt, item: str, response: list[int]
+    model: Model, prompt: Prompt, images: list[Image.Image], item: str, response: list[int]
 ) -> dict[str, Tensor]:
-    images = [picture.image for picture in prompt.pictures]
     inputs = model.chat.processor(
         text=[prompt.text],
         images=[images],
