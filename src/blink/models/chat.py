@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL.Image import Image
 from tokenizers.decoders import DecodeStream
-from transformers import AutoConfig, AutoProcessor, GenerationConfig
+from transformers import AutoConfig, GenerationConfig
 from transformers.utils import logging
 
 from blink.data.pictures import load_picture
 from blink.errors import BlinkError
 from blink.models.checkpoint import FAMILIES
 from blink.models.families.family import Family, Pixels
+from blink.models.processor import check_forced_text, load_processor, system_message
 from blink.models.settings import ModelSettings
 
 # Marks where a user's text is cut, so that no control token forms. Unicode never assigns it.
@@ -85,8 +86,9 @@ class Chat:
         self.folder, self.settings, self.pictures = folder, settings, pictures
         self.encodings = encodings
         self.config = AutoConfig.from_pretrained(folder)
-        self.processor = AutoProcessor.from_pretrained(folder)
+        self.processor = load_processor(folder, settings)
         self.tokenizer = self.processor.tokenizer
+        check_forced_text(self.tokenizer, self.placeholder_ids, settings)
         family = resolve_name(f"blink.models.families.{FAMILIES[self.config.model_type]}")
         self.family: Family = family(self.processor)
         limit = settings.max_image_tokens
@@ -130,7 +132,7 @@ class Chat:
             content += [{"type": "text", "text": self._literal(text)}] if text else []
         messages = [{"role": "user", "content": content}]
         if system:
-            messages.insert(0, {"role": "system", "content": [{"type": "text", "text": system}]})
+            messages.insert(0, system_message(self.processor, system))
         text = self.processor.apply_chat_template(messages, add_generation_prompt=True)
         opener = self.settings.opener if lead and self.settings.reasoning == "prompted" else ""
         text += (" " if opener and text.endswith(":") else "") + opener

@@ -7,6 +7,7 @@ from blink.generation.draft import Engine
 from blink.generation.settings import GenerationSettings
 from blink.models.chat import Chat
 from blink.models.devices import placement
+from blink.models.loading import check_weights
 
 
 def resolve(chat: Chat, settings: GenerationSettings) -> str:
@@ -20,6 +21,8 @@ def resolve(chat: Chat, settings: GenerationSettings) -> str:
 
 def start(name: str, chat: Chat, settings: GenerationSettings, most_pictures: int) -> Engine:
     """`most_pictures` is the most that any one prompt shows."""
+    if name != "transformers":  # That one checks as it loads.
+        check_weights(chat)
     if name == "vllm":
         from blink.generation.engines.vllm import VllmEngine
 

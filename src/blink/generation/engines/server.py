@@ -228,8 +228,6 @@ def _data_url(image: Image) -> str:
 
 def _with_pictures(messages: list[dict[str, Any]], urls: list[str]) -> list[dict[str, Any]]:
     parts = ({"type": "image_url", "image_url": {"url": url}} for url in urls)
-    return [
-        message
-        | {"content": [next(parts) if p["type"] == "image" else p for p in message["content"]]}
-        for message in messages
-    ]
+    *system, user = messages
+    content = [next(parts) if part["type"] == "image" else part for part in user["content"]]
+    return [*system, user | {"content": content}]

@@ -1,0 +1,94 @@
+"""Loading a checkpoint's processor as trainers save it, or saying which file to mend."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import TemplateError
+from transformers import AutoProcessor
+
+from blink.errors import BlinkError
+from blink.models.settings import ModelSettings
+
+Message = dict[str, Any]
+
+_COPY = "Copy it from the model that this one was trained from."
+_PROBE = "Probing the template"
+_VOCABULARIES = ("tokenizer.json", "tokenizer.model", "vocab.json", "tekken.json")
+
+
+def load_processor(folder: Path, settings: ModelSettings) -> Any:
+    """The tokenizer, the image processor and a chat template that shows pictures."""
+    name = settings.checkpoint
+    if not any((folder / file).exists() for file in _VOCABULARIES):
+        raise BlinkError(
+            f"{name} has no tokenizer.json. {_COPY} Copy tokenizer_config.json with it."
+        )
+    if not any(folder.glob("*processor_config.json")):
+        raise BlinkError(
+            f"{name} has no preprocessor_config.json or processor_config.json. {_COPY}"
+        )
+    for file in folder.glob("*processor_config.json"):
+        if b'"Qwen2_5_VLImageProcessor' in file.read_bytes():
+            raise BlinkError(
+                f"{file} names Qwen2_5_VLImageProcessor, which transformers has dropped. Write "
+                "Qwen2VLImageProcessor in its place."
+            )
+    try:
+        processor = AutoProcessor.from_pretrained(folder)
+    except Exception as error:  # A damaged file raises whatever its parser does.
+        raise BlinkError(
+            f"The processor of {name} does not load: {error}\nCopy tokenizer.json, "
+            "tokenizer_config.json and preprocessor_config.json (or processor_config.json) from "
+            "the model that this one was trained from."
+        ) from error
+    # A trainer that saves only the tokenizer leaves the template in tokenizer_config.json.
+    processor.chat_template = processor.chat_template or processor.tokenizer.chat_template
+    if not processor.chat_template:
+        raise BlinkError(f"{name} has no chat_template.jinja. {_COPY}")
+    text = {"type": "text", "text": _PROBE}
+    plain, shown = (
+        _render(processor, [{"role": "user", "content": content}])
+        for content in ([text], [{"type": "image"}, text])
+    )
+    if not _shows_probe(shown) or shown == plain:
+        raise BlinkError(
+            f"The chat template of {name} is for text alone: it cannot place a picture. Copy "
+            "chat_template.jinja (or chat_template.json) from the model that it was trained from."
+        )
+    return processor
+
+
+def system_message(processor: Any, text: str) -> Message:
+    """Some templates take a system prompt only as a list of parts, and some only as a string."""
+    user = {"role": "user", "content": [{"type": "text", "text": "?"}]}
+    for wrap in (lambda words: [{"type": "text", "text": words}], str):
+        if _shows_probe(_render(processor, [{"role": "system", "content": wrap(_PROBE)}, user])):
+            return {"role": "system", "content": wrap(text)}
+    raise BlinkError(
+        "This checkpoint's chat template has no place for a system prompt. Leave `system_prompt` "
+        "out, and put its words into `prompts`."
+    )
+
+
+def check_forced_text(tokenizer: Any, placeholders: list[int], settings: ModelSettings) -> None:
+    """An image token in the reply would have no pixels behind it."""
+    for key in ("opener", "cue"):
+        for token in tokenizer.encode(getattr(settings, key), add_special_tokens=False):
+            if token in placeholders:
+                raise BlinkError(
+                    f"The `{key}` of {settings.checkpoint} holds {tokenizer.decode([token])}, "
+                    "which stands for a picture. Take it out."
+                )
+
+
+def _render(processor: Any, messages: list[Message]) -> str:
+    """Nothing, if the template cannot take these messages."""
+    try:
+        return str(processor.apply_chat_template(messages, add_generation_prompt=True))
+    except (TemplateError, TypeError):
+        return ""
+
+
+def _shows_probe(rendered: str) -> bool:
+    """As text, and not inside a printed list such as [{'type': 'text', 'text': '…'}]."""
+    return _PROBE in rendered and f"{_PROBE}'" not in rendered and f'{_PROBE}"' not in rendered
