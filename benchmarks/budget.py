@@ -14,7 +14,7 @@ from benchmarks.shapes import configure
 from blink.generation.engines.vllm import batch_limits
 from blink.generation.settings import GenerationSettings
 
-CARD = 24 * 2**30
+CARD = 23.68 * 2**30  # what a card sold as 24 GB shows; an L4 shows 22.03 GiB
 CUDA_CONTEXT = 0.6e9
 VLLM_SHARE = GenerationSettings().gpu_memory_utilization
 
@@ -50,6 +50,11 @@ def budget(name: str, entry: dict) -> dict[str, float]:
     return {"weights": weights} | {rule: need + CUDA_CONTEXT for rule, need in needs.items()}
 
 
+def least_card(needs: dict[str, float]) -> float:
+    """GiB. vLLM takes only its share of the card."""
+    return max(*needs.values(), needs["generate (vllm)"] / VLLM_SHARE) / 2**30
+
+
 def shipped() -> dict[str, dict[str, float]]:
     config = yaml.safe_load((Path(__file__).parents[1] / "config/config.yaml").read_bytes())
     return {name: budget(name, entry) for name, entry in config["models"].items()}
@@ -61,3 +66,5 @@ if __name__ == "__main__":
     print(f"{'':<26}" + "".join(f"{name:>16}" for name in budgets))
     for rule in next(iter(budgets.values())):
         print(f"{rule:<26}" + "".join(f"{needs[rule] / 1e9:>16.1f}" for needs in budgets.values()))
+    cards = "".join(f"{least_card(needs):>16.1f}" for needs in budgets.values())
+    print(f"{'the least card, in GiB':<26}{cards}")

@@ -9,6 +9,7 @@ study:
 
 # The layers are the published ones; the report shows blink's own calibration beside them.
 # A context of 18,432 tokens holds seven pictures, 3,072 tokens of text and a full response.
+# `gpu_memory` is in GiB, from `python -m benchmarks.budget`. An L4 has 22.03, too little for GLM.
 models:
   qwen3-vl-2b:
     checkpoint: Qwen/Qwen3-VL-2B-Thinking
@@ -16,18 +17,21 @@ models:
     max_image_tokens: 1024
     context_length: 18432
     device: cuda
+    gpu_memory: 8.5
   qwen3-vl-8b:
     checkpoint: Qwen/Qwen3-VL-8B-Thinking
     layers: [0, 1, 2, 3, 4, 5]
     max_image_tokens: 1024
     context_length: 18432
     device: cuda
+    gpu_memory: 22
   glm-4.6v-flash:
     checkpoint: zai-org/GLM-4.6V-Flash
     layers: [15, 16, 17, 18, 19, 20]
     max_image_tokens: 1024
     context_length: 18432
     device: cuda
+    gpu_memory: 22.5
 
 datasets:
   mathvista: {source: mathvista, samples: 300}

@@ -144,7 +144,7 @@ def test_a_build_for_another_device_is_refused(start):
 def test_steps_are_small_where_the_weights_fill_the_card(
     monkeypatch, weights, card, devices, sequences
 ):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: devices)
+    monkeypatch.setattr(vllm, "placement", lambda _: ("cuda", "bfloat16"))
     memory = Namespace(total_memory=card * 1e9)
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: memory)
     file = Namespace(stat=lambda: Namespace(st_size=weights * 1e9))

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import threading
+from dataclasses import replace
 
 import pyarrow.parquet as pq
 import pytest
@@ -92,7 +93,7 @@ def test_a_job_that_waited_for_the_device_does_not_redo_what_was_done_meanwhile(
     small, _small, job, monkeypatch
 ):
     waiting = threading.Event()
-    monkeypatch.setattr(devices, "placement", lambda _: ("cuda", "float32"))
+    job = replace(job, model=ModelSettings(checkpoint="models/one"))
     monkeypatch.setattr(devices, "_visible_gpus", lambda: ["0"])
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
     monkeypatch.setattr(devices.time, "sleep", lambda seconds: waiting.set())

@@ -1,6 +1,7 @@
 """Which device a model runs on, and keeping other jobs off it."""
 
 import os
+import re
 import socket
 import time
 from collections.abc import Iterator
@@ -17,24 +18,74 @@ from blink.models.settings import ModelSettings
 
 
 def usable_gpus(settings: ModelSettings) -> int:
-    return 0 if settings.device == "cpu" else torch.cuda.device_count()
+    """`device_count` alone also counts a card that the driver or this PyTorch cannot use."""
+    if settings.device == "cpu" or not torch.cuda.is_available() or _too_old():
+        return 0
+    return torch.cuda.device_count()
 
 
 def placement(settings: ModelSettings) -> tuple[str, str]:
-    """The device type and the dtype, with `auto` resolved."""
-    gpus = usable_gpus(settings)
-    if settings.device == "cuda" and not gpus:
+    """The device type and the dtype, with `auto` resolved. This starts CUDA: see `claim`."""
+    if usable_gpus(settings):
+        _check_size(settings)
+        return "cuda", _gpu_dtype(settings)
+    if settings.device == "cuda":
         raise BlinkError(
-            f"{settings.checkpoint} is set to run on a GPU, and this machine has none that PyTorch "
-            "can use. `make demo` runs a small model anywhere. To run this one on the CPU all the "
-            "same, set `device: cpu` in its entry under `models`."
+            f"{settings.checkpoint} is set to run on a GPU, and {_why_no_gpu()}. `make demo` runs "
+            "a small model anywhere. To run this one on the CPU all the same, set `device: cpu` "
+            "in its entry under `models`."
         )
-    if 0 < gpus < settings.devices:
+    return "cpu", "float32" if settings.dtype == "auto" else settings.dtype
+
+
+def _capability() -> tuple[int, int]:
+    """The compute capability of the oldest card."""
+    return min(map(torch.cuda.get_device_capability, range(torch.cuda.device_count())))
+
+
+def _too_old() -> bool:
+    """Whether a card predates all of this PyTorch's kernels, which have names such as sm_75."""
+    built = [divmod(int(n), 10) for n in re.findall(r"sm_(\d+)", str(torch.cuda.get_arch_list()))]
+    return bool(built) and _capability() < min(built)
+
+
+def _why_no_gpu() -> str:
+    if not torch.cuda.device_count():
+        return "this machine has none that PyTorch can use"
+    build = f"this PyTorch, built for CUDA {torch.version.cuda},"
+    if torch.cuda.is_available():
+        return f"{build} has no kernels for so old a card. Install one built for an older CUDA"
+    return (
+        f"{build} cannot use the one here. Update the NVIDIA driver, or install a PyTorch built "
+        "for the CUDA version that `nvidia-smi` shows"
+    )
+
+
+def _check_size(settings: ModelSettings) -> None:
+    name, gpus = settings.checkpoint, torch.cuda.device_count()
+    if gpus < settings.devices:
+        raise BlinkError(f"{name} has `devices: {settings.devices}`, of {gpus} here.")
+    if settings.gpu_memory:
+        smallest = min(torch.cuda.get_device_properties(i).total_memory for i in range(gpus))
+        if (there := settings.devices * smallest / 2**30) < settings.gpu_memory:
+            raise BlinkError(
+                f"{name} needs {settings.gpu_memory:g} GiB of GPU memory, and would get "
+                f"{there:.1f}. Use a larger card, raise its `devices`, or leave it out of "
+                "`study.models`. If you have lowered its `context_length`, lower `gpu_memory` too."
+            )
+
+
+def _gpu_dtype(settings: ModelSettings) -> str:
+    # Older cards only emulate bfloat16, and the fused attention kernels do not run in it.
+    has_bfloat16 = _capability() >= (8, 0)
+    if settings.dtype == "auto":
+        return "bfloat16" if has_bfloat16 else "float16"
+    if settings.dtype == "bfloat16" and not has_bfloat16:
         raise BlinkError(
-            f"{settings.checkpoint} has `devices: {settings.devices}`, of {gpus} here."
+            f"{settings.checkpoint} has `dtype: bfloat16`, which this GPU lacks. Set it to "
+            "`float16` or `auto`."
         )
-    natural = "bfloat16" if gpus else "float32"
-    return "cuda" if gpus else "cpu", natural if settings.dtype == "auto" else settings.dtype
+    return settings.dtype
 
 
 def describe(settings: ModelSettings, *, remote: bool = False) -> dict[str, Any]:
@@ -56,10 +107,13 @@ def claim(settings: ModelSettings, locks: Path) -> Iterator[None]:
 
     Snakemake counts GPUs but does not hand them out. The system drops a dead process's locks.
     """
-    if placement(settings)[0] == "cpu":  # Snakemake does share out the cores.
+    names = [] if settings.device == "cpu" else _visible_gpus()
+    wanted = min(settings.devices, len(names))  # `placement` refuses too few.
+    if not names:  # Snakemake does share out the cores.
         yield
         return
-    names, wanted = _visible_gpus(), settings.devices
+    if torch.cuda.is_initialized() and wanted < len(names):
+        raise RuntimeError("CUDA started before this job had claimed its GPUs.")
     # SLURM numbers each job's devices from 0, and keeps jobs apart by itself.
     scope = f"{socket.gethostname()}-{os.environ.get('SLURM_JOB_ID', 'local')}"
     locks.mkdir(parents=True, exist_ok=True)
@@ -93,6 +147,6 @@ def fitting(what: str) -> Iterator[None]:
 
 
 def _visible_gpus() -> list[str]:
-    count = torch.cuda.device_count()
+    count = torch.cuda.device_count()  # It asks NVML, and does not start CUDA.
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     return listed.split(",")[:count] if listed else [str(index) for index in range(count)]

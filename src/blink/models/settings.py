@@ -2,11 +2,16 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
 from blink.settings import Settings
 
 LONGEST_CONTEXT = 131_072
+# What well-known tokenizers put in place of a picture. A model's own are checked when it loads.
+_PLACEHOLDERS = (
+    *("<image>", "<|image|>", "<|image_pad|>", "<image_soft_token>", "<IMG_CONTEXT>", "[IMG]"),
+    *("<video>", "<|video|>", "<|video_pad|>"),
+)
 
 
 class ModelSettings(Settings):
@@ -22,12 +27,14 @@ class ModelSettings(Settings):
     """Each picture is scaled down to this many visual tokens. Left out, the checkpoint decides."""
     context_length: int = Field(default=32_768, ge=16, le=LONGEST_CONTEXT)
     """The most tokens of prompt and response together, unless the checkpoint allows fewer."""
-    dtype: Literal["auto", "float32", "bfloat16"] = "auto"
-    """`auto` is bfloat16 on a GPU and float32 on a CPU."""
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    """`auto` is bfloat16 on a GPU that has it, float16 on an older one, and float32 on a CPU."""
     device: Literal["auto", "cuda", "cpu"] = "auto"
     """`auto` takes a GPU if there is one. `cuda` refuses to run without."""
     devices: PositiveInt = 1
     """How many GPUs to spread the weights over."""
+    gpu_memory: PositiveFloat | None = None
+    """The GiB that the model needs, over all its GPUs. Less is refused before any download."""
     opener: str = "The image shows"
     """Prompted reasoning: the words that the reply is made to start with."""
     cue: str = Field(default="\nAnswer:", min_length=1)
@@ -41,6 +48,14 @@ class ModelSettings(Settings):
     @classmethod
     def _as_a_set(cls, layers: list[int] | None) -> list[int] | None:
         return sorted(set(layers)) if layers else layers
+
+    @field_validator("opener", "cue")
+    @classmethod
+    def _without_pictures(cls, text: str) -> str:
+        for token in _PLACEHOLDERS:
+            if token in text:
+                raise ValueError(f"{token} stands for a picture, and a reply cannot hold one")
+        return text
 
     def seeing(self) -> dict[str, Any]:
         """The settings that, with the weights, decide what a forward pass computes."""

@@ -93,9 +93,12 @@ class Plan:
             check_cells(overrides, list(self.config.models), list(self.config.datasets))
 
     def check_devices(self, models: Iterable[str]) -> None:
-        """Stop before any download if one of these models needs a GPU that is not here."""
+        """Stop before any download if one of these models cannot run on the GPU that is here."""
         for name in sorted(models):
-            if (settings := self.config.models[name]).device == "cuda":
+            settings = self.config.models[name]
+            if settings.device == "cuda" or (
+                settings.device == "auto" and shutil.which("nvidia-smi")
+            ):
                 from blink.models.devices import placement
 
                 placement(settings)
