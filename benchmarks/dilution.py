@@ -3,6 +3,7 @@
 import argparse
 from collections import Counter
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -41,7 +42,7 @@ def sweep_layouts() -> None:
     strength, reach, tokens = (5, 20, 100), (8, 16, 32, 64, 128, 512), (100, 2000)
     found = []
     for m, *text, recency, scale, length in product(visual, before, after, strength, reach, tokens):
-        attention = attention_masses(np.ones(length), m, text, recency, scale)
+        attention = SimpleNamespace(**attention_masses(np.ones(length), m, text, recency, scale))
         early, _, late = logit(image_share(attention).over(window_edges(0, length - 1)))
         found.append((np.exp(late - early) < 0.9, image_nearness(attention) > 1))
     falls, flagged = np.array(found).T

@@ -6,13 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from blink.grading.grade import grade
     from blink.monitor.monitor import Monitor
+    from blink.signals.registry import signal
     from blink.stats.analysis import analyze, compare
+    from blink.trace import Trace
 
 __version__ = "0.1.0"
-__all__ = ["Monitor", "analyze", "compare", "grade"]
+__all__ = ["Monitor", "Trace", "analyze", "compare", "grade", "signal"]
 
-_HOMES = {"grade": "blink.grading.grade", "Monitor": "blink.monitor.monitor"}
-_HOMES |= dict.fromkeys(("analyze", "compare"), "blink.stats.analysis")
+_HOMES = {
+    "Monitor": "blink.monitor.monitor",
+    "Trace": "blink.trace",
+    "analyze": "blink.stats.analysis",
+    "compare": "blink.stats.analysis",
+    "grade": "blink.grading.grade",
+    "signal": "blink.signals.registry",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -12,6 +12,7 @@ from blink.models import tuning
 from blink.models.hook import causal
 from blink.signals.item import item_signals
 from tests.reference import eager, made_up_response, prompt_for
+from tests.simulated_study import simulate_trace
 from tests.tiny import FAMILIES
 
 BOX = [{"picture": 0, "x0": 0.1, "y0": 0.2, "x1": 0.45, "y1": 0.5}]
@@ -41,8 +42,8 @@ def assert_equals_eager(model, prompt, length, layers):
     for name, values in expected.items():
         np.testing.assert_allclose(row[name], values, rtol=0, atol=1e-5, err_msg=name)
 
-    flat = dict.fromkeys(("entropy", "logprob", "margin"), np.full(length, 0.5))
-    signals = item_signals(generation | flat, row, BOX)
+    simulated, _ = simulate_trace(np.random.default_rng(0), length)
+    signals = item_signals(simulated | generation, row, BOX)
     boxed = evidence_mask(row["rects"], row["rect_picture"], BOX)
     names = ("start", "early", "mid", "late", "end_think", "ans_start", "ans_end")
     found = [signals[f"a_bbox_{name}"] for name in names]

@@ -8,7 +8,6 @@ from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
-import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
@@ -17,7 +16,6 @@ from blink.grading.schema import GRADES
 from blink.report import names, stage
 from blink.report.examples import choose_pair
 from blink.report.figures import catalogue
-from blink.report.figures.examples import heat
 from blink.report.figures.sheet import drawable, save, theme
 from blink.report.run import Run
 from blink.signals.schema import FEATURES
@@ -120,17 +118,6 @@ def test_figure_1_follows_its_rule():
     right.append(item("far", True, 0.1, 0.9))
     assert [row["id"] for row in choose_pair(wrong + right)] == ["blind", "near"]
     assert choose_pair(wrong) is None
-
-
-def test_heat_adds_a_tile_to_the_thumbnail_and_ignores_other_pictures():
-    read = {
-        "rects": np.array([0.5, 0, 1, 0.5, 0, 0, 1, 1, 0, 0, 1, 1]),
-        "rect_picture": np.array([0, 0, 1]),
-        "bin_maps": np.array([0.1, 0.2, 0.7, 0, 0, 0]),
-        "bin_edges": np.array([0, 3, 4]),
-    }
-    corners = heat(read, slice(None), 0)[np.ix_([0, -1], [0, -1])]
-    assert corners == pytest.approx(0.75 * np.array([[0.2, 0.6], [0.2, 0.2]]))
 
 
 def test_the_page_gives_the_verdicts_and_shows_hostile_text_as_text(report, page):

@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 
 from blink.attention.schema import ATTENTION
-from blink.report.viewer.page import write_item_page
 from blink.report.viewer.stage import build_viewer
 from tests.browser import browser, page  # noqa: F401
-from tests.simulated_study import grid_tokens, simulate_study, simulate_trace
+from tests.simulated_study import grid_tokens, simulate_study
+from tests.traces import answering, fresh_trace
 
 # ruff: noqa: F811 (the imported fixtures are taken as arguments)
 
@@ -118,20 +118,11 @@ def test_a_stale_link_and_missing_data_are_explained(page, results, tmp_path):
 
 
 def test_a_single_page_puts_the_heat_on_the_attended_token(page, tmp_path):
-    generation, attention = simulate_trace(np.random.default_rng(0), 20, side=2)
-    generation["pieces"][0] = HOSTILE
     # Two pictures of 2×2 tokens; all attention is on the second one's top right.
-    attention |= {
-        "rects": np.tile(grid_tokens(2)["rects"], 2),
-        "rect_picture": np.repeat([0, 1], 4),
-        "position_maps": np.tile(np.eye(8)[5], 7),
-        "bin_maps": np.tile(np.eye(8)[5], 20),
-    }
-    pictures = [Image.new("RGB", (40, 80), "white")] * 2
-    out = tmp_path / "item.html"
-    write_item_page(
-        out, HOSTILE, HOSTILE, pictures, generation, attention, facts={HOSTILE: HOSTILE}
-    )
+    rects = [grid_tokens(2)["rects"].reshape(-1, 4)] * 2
+    shown = {"sources": [Image.new("RGB", (40, 80), "white")] * 2, "model": HOSTILE}
+    trace = fresh_trace(20, rects, token_maps=np.eye(8)[[5] * 20], question=HOSTILE, **shown)
+    answering(trace, HOSTILE, "", "").save(out := tmp_path / "item.html", {HOSTILE: HOSTILE})
     assert list(tmp_path.iterdir()) == [out]
     page.goto(out.as_uri())
     for selector in (".question", ".facts", ".text", "h1"):

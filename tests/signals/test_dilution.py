@@ -1,3 +1,5 @@
+from types import SimpleNamespace as Masses
+
 import numpy as np
 import pytest
 
@@ -31,13 +33,13 @@ def test_measures_match_sums_over_whole_attention_rows():
         "share": rows[:, image].sum(axis=1) / rows[:, 1:prompt].sum(axis=1),
         "lift": mass_share / ((distant & image).sum(axis=1) / distant.sum(axis=1)),
     }
-    found = measures(attention, NO_BOXES)
+    found = measures(Masses(**attention), NO_BOXES)
     for name, values in expected.items():
         np.testing.assert_allclose(found[name].over(np.arange(tokens + 1)), values, err_msg=name)
 
 
 def test_dilution_moves_v_but_neither_share_nor_lift():
-    found = measures(attention_masses(np.ones(2000), recency=0), NO_BOXES)
+    found = measures(Masses(**attention_masses(np.ones(2000), recency=0)), NO_BOXES)
     early, _, late = np.array([found[name].over(window_edges(0, 1999)) for name in found]).T
     assert dict(zip(found, late / early, strict=True)) == pytest.approx(
         {"v": 0.163, "uniform": 0.082, "share": 1, "lift": 1}, abs=0.001
@@ -47,16 +49,16 @@ def test_dilution_moves_v_but_neither_share_nor_lift():
 
 def test_lift_is_undefined_while_no_visual_token_is_distant():
     attention = attention_masses(np.ones(40), visual_tokens=4, text=(0, 2))
-    lift = measures(attention, NO_BOXES)["lift"].over(np.arange(41))
+    lift = measures(Masses(**attention), NO_BOXES)["lift"].over(np.arange(41))
     assert np.isnan(lift).tolist() == [True] * 27 + [False] * 13
 
 
 def test_enrichment_weighs_each_bin_by_its_tokens_in_the_span():
     attention = {
         "bin_edges": np.array([0, 2, 6]),
-        "bin_maps": np.array([0.1, 0.1, 0.1, 0.1, 0.3, 0.1, 0, 0]),
+        "bin_maps": np.array([[0.1, 0.1, 0.1, 0.1], [0.3, 0.1, 0, 0]]),
     }
-    ratio = enrichment(attention, np.array([True, False, False, False]))
+    ratio = enrichment(Masses(**attention), np.array([True, False, False, False]))
     assert ratio.over(np.array([0, 1, 3, 6])) == pytest.approx([1, 2, 3])
 
 

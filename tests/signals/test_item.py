@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from blink.errors import BlinkError
-from blink.signals.item import blindfold_drops, item_signals
-from blink.signals.schema import DENSE, DROPS, FEATURES
-from tests.simulated_study import PLANTED_DROPS, grid_tokens, simulate_trace
+from blink.signals.item import item_signals, stored_trace
+from blink.signals.schema import DENSE, DROPS, FEATURES, PREFIXES, RELIANCE
+from tests.simulated_study import PLANTED_DROPS, simulate_trace
 
 TOP_LEFT = [{"picture": 0, "x0": 0.1, "y0": 0.1, "x1": 0.4, "y1": 0.4}]
 NAN = np.nan
@@ -17,7 +17,8 @@ def worked_example(positions=(1, 3, 4, 5, 6, 8, 9)):
     """Eleven tokens, of which 0 and 7 were forced, on a picture of four tokens."""
     positions = np.array(positions)
     v = np.array([0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.2, 0.1, 0.3, 0.1, 0.05])
-    generation = {
+    generation, attention = simulate_trace(np.random.default_rng(0), 11, side=2)
+    generation |= {
         "id": "a",
         "prompt_token_ids": np.zeros(9),
         "token_ids": np.zeros(11),
@@ -27,7 +28,7 @@ def worked_example(positions=(1, 3, 4, 5, 6, 8, 9)):
         "positions": positions,
     }
     maps = np.outer(np.where(positions >= 0, v[positions], NAN), [0.5, 0.25, 0.25, 0])
-    attention = {"prompt_length": 9, "image": v, "position_maps": maps.ravel(), **grid_tokens(2)}
+    attention |= {"prompt_length": 9, "image": v, "position_maps": maps.ravel()}
     return generation, attention
 
 
@@ -87,13 +88,37 @@ def test_attention_of_another_response_is_refused():
 def test_a_full_item_fills_exactly_the_declared_signals():
     signals = item_signals(*simulate_trace(np.random.default_rng(0), 100, TOP_LEFT), TOP_LEFT)
     declared = FEATURES.schema.names
-    assert set(signals) == set(declared[declared.index("length") :]) - set(DROPS)
-    assert {type(value) for value in signals.values()} == {int, float}
+    assert list(signals) == declared[declared.index("length") :]
+    too_long = {name for name in PREFIXES if int(name.split("_")[-1]) > 95}
+    assert {n for n in signals if signals[n] is None} == {*DROPS, *RELIANCE, *too_long}
+    assert {type(value) for value in signals.values()} == {int, float, type(None)}
+
+
+def test_reliance_by_span_leaves_out_forced_tokens():
+    reliance = np.array([50, 6, 4, 3, 1, 0, -1, 50, 2, 1, 2])
+    signals = stored_trace(*worked_example(), reliance=reliance).signals
+    assert [signals[name] for name in RELIANCE] == pytest.approx([2, 13 / 6, 5, 2, -0.5, 1.5])
+    unreasoned = stored_trace(*worked_example((-1,) * 5 + (8, 9)), reliance=reliance).signals
+    assert [unreasoned[name] for name in RELIANCE] == [2, None, None, None, None, 1.5]
+
+
+@pytest.mark.parametrize(("last", "longest"), [(33, 16), (34, 32)])
+def test_prefixes_count_from_the_first_reasoning_token(last, longest):
+    generation, attention = simulate_trace(np.random.default_rng(0), 80)
+    generation["positions"][[0, 4]] = 3, last
+    generation["entropy"][5] = NAN
+    signals, first = item_signals(generation, attention), slice(3, 3 + longest)
+    v, text = attention["image"][first], attention["text"][first]
+    expected = [v.mean(), v.sum() / (v + text).sum(), np.nanmean(generation["entropy"][first])]
+    assert [signals[f"{n}_upto_{longest}"] for n in ("v", "share", "h")] == pytest.approx(expected)
+    assert signals[f"v_upto_{2 * longest}"] is None
 
 
 def test_a_drop_is_the_log_probability_that_the_whole_answer_loses():
     row = dict.fromkeys(PLANTED_DROPS) | {"seeing": np.log([0.5, 0.8]), "mid": np.log([0.25, 0.4])}
-    assert blindfold_drops(row) == pytest.approx({"drop_mid": np.log(4)})
+    signals = stored_trace(*worked_example(), blindfold=row).signals
+    drops = {name: signals[name] for name in DROPS if signals[name] is not None}
+    assert drops == pytest.approx({"drop_mid": np.log(4)})
 
 
 def test_the_monitor_can_import_signals_in_a_lean_environment():

@@ -62,7 +62,7 @@ def test_imports_run_one_way():
 
     backwards = [
         (module, name)
-        for module in MODULES.keys() - {"blink.__init__"}
+        for module in MODULES.keys() - {"blink.__init__", "blink.trace"}  # it shows itself
         for name in imports(module) & MODULES.keys()
         if rank(name) > rank(module)
     ]

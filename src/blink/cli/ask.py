@@ -54,17 +54,10 @@ def run(arguments: argparse.Namespace) -> None:
             "".join(c for c in "\n".join(lines) if c.isprintable() or (c.isspace() and c != "\r"))
         )
     if arguments.page:
-        from blink.report.viewer.page import write_item_page
+        from blink.signals.item import stored_trace
 
         if reading.generation["skipped"]:
             raise BlinkError(f"There is no trace to show: {reading.generation['skipped']}.")
-        write_item_page(
-            arguments.page,
-            monitor.record.model,
-            arguments.question,
-            [load_picture(data) for data in reading.pictures],
-            reading.generation,
-            reading.attention,
-            choices=arguments.choices,
-            facts=facts,
-        )
+        asked = {name: vars(arguments)[name] for name in ("question", "choices", "precision")}
+        shown = {"sources": reading.pictures, "model": monitor.record.model, "id": "", **asked}
+        stored_trace(reading.generation, reading.attention, **shown).save(arguments.page, facts)

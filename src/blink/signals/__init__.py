@@ -1,1 +1,1 @@
-"""From stored traces to one row of signals per item; layer selection."""
+"""Signals, which are named functions from a trace to numbers; and the choice of layers."""

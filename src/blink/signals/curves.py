@@ -1,27 +1,30 @@
-"""The dilution measures over the whole response, averaged over a cell for the figures."""
+"""The dilution measures and reliance over the whole response, averaged over a cell."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from blink.attention.schema import RECENT_KEYS
-from blink.signals.dilution import Floats, mean_of, measures
-from blink.signals.item import Boxes, item_mask
+from blink.signals.dilution import measures
+from blink.signals.ratio import Floats, mean_of, sampled_mean_of
 from blink.signals.schema import CURVE_PARTS, MEASURES
 from blink.tables import Row
+from blink.trace import Trace
 
 
-def item_curves(attention: Row, boxes: Boxes) -> dict[str, Floats]:
-    tokens = len(attention["image"])
-    ratios = measures(attention, item_mask(attention, boxes))
+def trace_curves(trace: Trace) -> dict[str, Floats]:
+    tokens = len(trace.v)
+    ratios = measures(trace.attention, trace.evidence)
     ratios["prompt_recent"] = mean_of(np.arange(tokens) < RECENT_KEYS)
+    if trace.reliance is not None:
+        ratios["reliance"] = sampled_mean_of(trace.reliance)
     edges = np.linspace(0, tokens, CURVE_PARTS + 1)
     return {name: ratio.over(edges) for name, ratio in ratios.items()}
 
 
 def summarise(curves: Sequence[dict[str, Floats]]) -> Iterator[Row]:
     """CURVES rows, without the cell's names, wherever at least one item has a value."""
-    for measure in (*MEASURES, "prompt_recent"):
+    for measure in (*MEASURES, "reliance", "prompt_recent"):
         stacked = np.array([item[measure] for item in curves if measure in item])
         for part, column in enumerate(stacked.T):
             if len(values := column[~np.isnan(column)]):

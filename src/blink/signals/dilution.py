@@ -1,14 +1,16 @@
 """Measures of visual attention that adding keys does not move, and the windows they compare."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from blink.attention.attention import Attention
 from blink.attention.schema import RECENT_KEYS
-from blink.tables import Row
+from blink.signals.ratio import Floats, Ratio, mean_of
 
-Floats = NDArray[np.float64]
+if TYPE_CHECKING:
+    from blink.trace import Trace
 
 # A wider early window would blur a decay that is over within the first few hundred tokens.
 WIDEST_WINDOW = 64
@@ -17,86 +19,65 @@ NARROWEST_WINDOW = 8
 _RECENCY_SCALES = np.geomspace(16, 4096, 5)
 
 
-class Ratio(NamedTuple):
-    """A measure at each response token. Over a span it is the ratio of the two sums."""
-
-    above: Floats
-    below: Floats
-
-    def over(self, edges: NDArray) -> Floats:
-        """The value between neighbouring edges, which may cut a token. NaN where it has none."""
-        above, below = (_sums(values, edges) for values in self)
-        return np.divide(above, below, out=np.full(len(above), np.nan), where=below > 0)
-
-
-def _sums(values: Floats, edges: NDArray) -> Floats:
-    running = np.concatenate([[0], np.cumsum(values)])
-    return np.diff(np.interp(edges, np.arange(len(running)), running))
-
-
-def mean_of(values: NDArray) -> Ratio:
-    return Ratio(values.astype(np.float64), np.ones(len(values)))
-
-
-def key_counts(attention: Row) -> NDArray[np.int64]:
+def key_counts(attention: Attention) -> NDArray[np.int64]:
     """n: how many keys the row that produced each response token sees."""
-    return attention["prompt_length"] + np.arange(len(attention["image"]))
+    return attention.prompt_length + np.arange(len(attention.image))
 
 
-def dilution_line(attention: Row) -> Floats:
+def dilution_line(attention: Attention) -> Floats:
     """m/n: the V of attention that ignores content."""
-    return len(attention["visual_index"]) / key_counts(attention)
+    return len(attention.visual_index) / key_counts(attention)
 
 
-def image_share(attention: Row) -> Ratio:
+def image_share(attention: Attention) -> Ratio:
     """V over the mass on the whole prompt but its first token."""
-    image = attention["image"].astype(np.float64)
-    return Ratio(image, image + attention["text"])
+    image = attention.image.astype(np.float64)
+    return Ratio(image, image + attention.text)
 
 
-def lift(attention: Row) -> Ratio:
+def lift(attention: Attention) -> Ratio:
     """The mass on distant visual tokens, over what an even spread on distant keys gives them."""
     image, text, response, recent, recent_image = (
-        attention[name].astype(np.float64)
+        getattr(attention, name).astype(np.float64)
         for name in ("image", "text", "response", "recent", "recent_image")
     )
     first_recent = key_counts(attention) - RECENT_KEYS
-    visual = np.sort(attention["visual_index"])
+    visual = np.sort(attention.visual_index)
     distant_visual = np.searchsorted(visual[visual > 0], first_recent)
     expected = (image + text + response - recent) * distant_visual / np.maximum(first_recent - 1, 1)
     return Ratio(np.where(distant_visual > 0, image - recent_image, 0), expected)
 
 
-def enrichment(attention: Row, mask: NDArray[np.bool_]) -> Ratio:
+def enrichment(attention: Attention, evidence: NDArray[np.bool_]) -> Ratio:
     """RVAR over the boxes' share of the visual tokens. Each token takes its time bin's value."""
-    maps = attention["bin_maps"].reshape(-1, len(mask)).astype(np.float64)
-    widths = np.diff(attention["bin_edges"])
+    maps = attention.bin_maps.astype(np.float64)
+    widths = np.diff(attention.bin_edges)
     return Ratio(
-        np.repeat(maps[:, mask].sum(axis=1), widths),
-        np.repeat(maps.sum(axis=1), widths) * mask.mean(),
+        np.repeat(maps[:, evidence].sum(axis=1), widths),
+        np.repeat(maps.sum(axis=1), widths) * evidence.mean(),
     )
 
 
-def measures(attention: Row, mask: NDArray[np.bool_]) -> dict[str, Ratio]:
+def measures(attention: Attention, evidence: NDArray[np.bool_]) -> dict[str, Ratio]:
     """Each of MEASURES that the item has. Enrichment needs tokens in and out of the boxes."""
     found = {
-        "v": mean_of(attention["image"]),
+        "v": mean_of(attention.image),
         "uniform": mean_of(dilution_line(attention)),
         "share": image_share(attention),
         "lift": lift(attention),
     }
-    if mask.any() and not mask.all():
-        found["enrichment"] = enrichment(attention, mask)
+    if evidence.any() and not evidence.all():
+        found["enrichment"] = enrichment(attention, evidence)
     return found
 
 
-def image_nearness(attention: Row) -> float:
+def image_nearness(attention: Attention) -> float:
     """The most that a preference for recent tokens can favour an image token over a text token.
 
     Such a preference wears off as the response grows, so above 1 it can pass for fading.
     """
-    places = np.arange(1, attention["prompt_length"])
-    visual = np.isin(places, attention["visual_index"])
+    places = np.arange(1, attention.prompt_length)
+    visual = np.isin(places, attention.visual_index)
     if visual.all() or not visual.any():
         return np.nan
     weights = np.exp((places - places[-1]) / _RECENCY_SCALES[:, None])
@@ -115,3 +96,18 @@ def window_edges(start: int, end_think: int) -> NDArray[np.int64] | None:
     if width < NARROWEST_WINDOW:
         return None
     return np.array([first, first + width, stop - width, stop])
+
+
+def windows(trace: "Trace") -> dict[str, float]:
+    """Each measure in the early window and in the late one."""
+    span = trace.reasoning_span
+    if (edges := window_edges(span.start, span.stop - 1)) is None:
+        return {}
+    signals = {
+        "image_nearness": image_nearness(trace.attention),
+        "window_tokens": edges[1] - edges[0],
+        "window_reach": (edges[2] - edges[0]) / (span.stop - span.start),
+    }
+    for name, measure in measures(trace.attention, trace.evidence).items():
+        signals[f"{name}_window_early"], _, signals[f"{name}_window_late"] = measure.over(edges)
+    return signals

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from blink.data.evidence import evidence_mask
 from blink.errors import BlinkError
-from blink.signals.dilution import Floats
-from blink.signals.item import Boxes, item_mask
+from blink.signals.ratio import Floats
 from blink.tables import Row
+from blink.trace import Boxes
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ def grounding_block(mean_auroc: Floats, size: int) -> list[int]:
     return list(range(first, first + size))
 
 
+def _evidence(row: Row, boxes: Boxes) -> NDArray[np.bool_]:
+    return evidence_mask(row["rects"], row["rect_picture"], boxes or ())
+
+
 def score_layers(rows: Iterable[Row], boxes: Mapping[str, Boxes]) -> Calibration:
     """The AUROC of every layer on every CALIBRATION row that has tokens in and out of a box."""
     scores: dict[str, list[float]] = {}
@@ -48,7 +53,9 @@ def score_layers(rows: Iterable[Row], boxes: Mapping[str, Boxes]) -> Calibration
     for row in rows:
         if row["skipped"]:
             skipped["the model could not take the item"] += 1
-        elif not (mask := item_mask(row, boxes.get(row["id"]))).any():
+        elif row["rects"] is None:
+            skipped["the places of the model's visual tokens are unknown"] += 1
+        elif not (mask := _evidence(row, boxes.get(row["id"]))).any():
             skipped["no visual token is in a box"] += 1
         elif mask.all():
             skipped["every visual token is in a box"] += 1

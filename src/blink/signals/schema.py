@@ -1,5 +1,8 @@
 """The stored forms of signals. docs/signals.md defines every column."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 import pyarrow as pa
 
 from blink.attention.schema import CONDITIONS
@@ -17,8 +20,14 @@ MEASURES = ("v", "uniform", "share", "lift", "enrichment")
 WINDOWS = tuple(f"{name}_window_{side}" for name in MEASURES for side in ("early", "late"))
 # How far the whole answer's log-probability falls under each blindfold, in nats.
 DROPS = tuple(f"drop_{condition}" for condition in CONDITIONS if condition != "seeing")
+RELIANCE = tuple(
+    f"reliance_{span}" for span in ("mean", "thinking_mean", "early", "mid", "late", "answer")
+)
+# Means over the first 16, 32, …, 8192 reasoning tokens.
+PREFIX_TOKENS = tuple(2**power for power in range(4, 14))
+PREFIXES = tuple(f"{name}_upto_{n}" for name in ("v", "share", "h") for n in PREFIX_TOKENS)
 
-_COUNTS = (
+COUNTS = (
     "length",
     "reasoning_length",
     "answer_length",
@@ -27,7 +36,7 @@ _COUNTS = (
     "evidence_tokens",
     "window_tokens",
 )
-_SIGNALS = (
+SIGNALS = (
     "h_full",
     "h_ans",
     "h_max",
@@ -43,15 +52,19 @@ _SIGNALS = (
     "window_reach",
     *WINDOWS,
     *DROPS,
+    *RELIANCE,
+    *PREFIXES,
 )
 
-# One row for every sampled item. A signal that an item does not have is null, never NaN.
+# One row for every response. A signal that it does not have is null, never NaN. Format 2 added
+# `item`, `reward`, RELIANCE and PREFIXES, and lets the user's own signals follow.
 FEATURES = Table(
     "features",
-    1,
+    2,
     pa.schema(
         [
             *[(name, pa.string()) for name in ("model", "dataset", "id", "group", "category")],
+            ("item", pa.string()),  # the same for several responses to one item
             # Why the model could not take the item. Every later column is then null.
             ("skipped", pa.string()),
             ("termination", pa.string()),
@@ -61,12 +74,21 @@ FEATURES = Table(
             ("parsed", pa.bool_()),
             ("correct_robust", pa.bool_()),
             ("correct_paper", pa.bool_()),
-            *[(name, pa.int32()) for name in _COUNTS],
-            *[(name, pa.float64()) for name in _SIGNALS],
+            ("reward", pa.float64()),  # the user's own
+            *[(name, pa.int32()) for name in COUNTS],
+            *[(name, pa.float64()) for name in SIGNALS],
         ]
     ),
     group_rows=512,
 )
+
+
+def features_with(columns: Iterable[str]) -> Table:
+    """FEATURES, followed by those of the columns that it lacks, as floats."""
+    known = set(FEATURES.schema.names)
+    own = [(name, pa.float64()) for name in dict.fromkeys(columns) if name not in known]
+    return replace(FEATURES, schema=pa.schema([*FEATURES.schema, *own]))
+
 
 # A cell's normal stops, with each response cut into CURVE_PARTS equal parts.
 CURVES = Table(
@@ -76,8 +98,8 @@ CURVES = Table(
         [
             ("model", pa.string()),
             ("dataset", pa.string()),
-            # One of MEASURES, or `prompt_recent`: 1 where the prompt is still among the recent
-            # keys, which distorts share and lift.
+            # One of MEASURES, `reliance`, or `prompt_recent`: 1 where the prompt is still among
+            # the recent keys, which distorts share and lift.
             ("measure", pa.string()),
             ("progress", pa.float64()),  # the part's middle, as a fraction of the response
             ("n", pa.int32()),

@@ -9,14 +9,14 @@ from blink.data.schema import BOXES, ITEMS
 from blink.errors import BlinkError
 from blink.generation.schema import GENERATIONS
 from blink.grading.schema import GRADES
-from blink.signals.curves import item_curves, summarise
-from blink.signals.item import Boxes, blindfold_drops, item_signals
+from blink.signals.curves import summarise, trace_curves
+from blink.signals.item import stored_trace
 from blink.signals.layers import grounding_block, score_layers
 from blink.signals.schema import CURVES, FEATURES, LAYERS
 from blink.tables import Row
+from blink.trace import Boxes
 
 _LABELS = ("correct", "parsed", "correct_robust", "correct_paper")
-_TEXTS = ("pieces", "reasoning_text", "answer_text")
 
 
 def read_boxes(path: Path) -> dict[str, Boxes]:
@@ -82,16 +82,15 @@ def cell_features(
     traced = []
 
     def rows() -> Iterator[Row]:
-        columns = [name for name in GENERATIONS.schema.names if name not in _TEXTS]
-        for response, read in traces(generations, attention, columns):
+        for response, read in traces(generations, attention):
             item = response["id"]
             row = cell | sampled[item] | {"skipped": response["skipped"] or read["skipped"]}
             if not row["skipped"]:
-                row |= verdicts[item] | item_signals(response, read, evidence.get(item))
-                row |= {name: response[name] for name in ("termination", "budget_reached")}
-                row |= _drops(hidden.get(item), row)
+                more = {"boxes": evidence.get(item), "blindfold": hidden.get(item)}
+                trace = stored_trace(response, read, **more)
+                row |= verdicts[item] | trace.signals
                 if response["termination"] == "normal_stop":
-                    traced.append(item_curves(read, evidence.get(item)))
+                    traced.append(trace_curves(trace))
             yield row
 
     FEATURES.write(out, rows(), ATTENTION.provenance(attention))
@@ -137,14 +136,3 @@ def _check_items(
             raise _stale(path, f"was made from another prompt for item {row['id']!r}")
     if whole and waiting:
         raise _stale(path, f"lacks item {next(iter(waiting))!r}")
-
-
-def _drops(hidden: Row | None, features: Row) -> Row:
-    if hidden is None or hidden["skipped"] or not features["answer_length"]:
-        return {}
-    if len(hidden["seeing"]) != features["answer_length"]:
-        raise BlinkError(
-            f"The blindfold scored {len(hidden['seeing'])} answer tokens of item {hidden['id']!r}, "
-            f"which has {features['answer_length']}. Run the `blindfold` rule again."
-        )
-    return blindfold_drops(hidden)

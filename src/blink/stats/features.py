@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from blink.data.rows import column_name, scan_rows
 from blink.errors import BlinkError
 from blink.generation.schema import POSITIONS, TERMINATIONS
-from blink.signals.item import reengagement, rvar, thinking_auc
+from blink.signals.paper import reengagement, rvar, thinking_auc
 from blink.signals.schema import FEATURES
 
 UNNAMED = "unnamed"

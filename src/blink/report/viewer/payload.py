@@ -1,74 +1,126 @@
 """What the viewer's scripts are given. assets/data.js unpacks it."""
 
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from io import BytesIO
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from blink.attention.schema import RECENT_KEYS
-from blink.generation.schema import POSITIONS
+from blink.data.pictures import load_picture
+from blink.errors import BlinkError
 from blink.signals.dilution import image_share
-from blink.signals.item import Boxes, evidence_mass, item_mask
+from blink.signals.maps import picture_grids
+from blink.signals.paper import evidence_mass
+from blink.signals.schema import DENSE
 from blink.tables import Row
+from blink.trace import Trace
 
 PICTURE_SIDE = 1024
+# The cells of all of a trace's heat maps, at a byte each. Past it, the maps get coarser.
+MOST_CELLS = 4_000_000
 _MISSING = 65535
+_LISTED = ("id", "correct", "termination", "length", "h_full", "v_thinking_auc", "reliance_mean")
 
 
-def picture_url(picture: Image.Image) -> str:
+@dataclass(frozen=True)
+class Skipped:
+    """An item that has no trace. Its other fields mean what a Trace's do."""
+
+    id: str
+    reason: str
+    question: str = ""
+    choices: Sequence[str] | None = None
+    sources: Sequence[Path] = ()
+    picture_order: Sequence[int] | None = None
+
+
+def list_entry(features: Row, question: str, confident_blind: bool = False) -> Row:
+    """An item's line in the list, from its FEATURES row."""
+    dense = [features.get(name) for name in DENSE]
+    return {
+        **{name: features.get(name) for name in _LISTED},
+        "question": question,
+        "confidentBlind": confident_blind,
+        "spark": [] if None in dense else [float(f"{value:.3g}") for value in dense],
+    }
+
+
+def picture_url(source: Image.Image | Path | bytes) -> str | None:
     """A data URL, since a page opened from disk may not export a canvas that shows a file."""
-    small = picture.convert("RGB")
+    try:
+        small = source.convert("RGB") if isinstance(source, Image.Image) else load_picture(source)
+    except BlinkError:
+        return None  # the page says so in the picture's place
     small.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
     small.save(data := BytesIO(), "JPEG", quality=88, subsampling=0)
     return f"data:image/jpeg;base64,{b64encode(data.getvalue()).decode()}"
 
 
-def item_payload(
-    item: Row, facts: Mapping[str, str], generation: Row, attention: Row, boxes: Boxes
-) -> Row:
-    """One item in full. `item` has the question, choices and pictures of an ITEMS row."""
-    skipped = generation.get("skipped") or attention.get("skipped")
+def item_payload(item: Trace | Skipped, pictures: list[int], facts: Mapping[str, str]) -> Row:
+    """One item in full. `pictures` are the keys under which the page finds its `sources`."""
+    order = range(len(pictures)) if item.picture_order is None else item.picture_order
+    shown = {
+        "question": item.question,
+        "choices": list(item.choices or ()),
+        "pictures": pictures,
+        "pictureNumbers": [int(index) + 1 for index in order],
+        "facts": [(str(name), str(value)) for name, value in facts.items()],
+    }
+    if isinstance(item, Skipped):
+        return shown | {"boxes": [], "skipped": item.reason, "trace": None}
+    boxes = [{name: float(value) for name, value in box.items()} for box in item.boxes or ()]
+    return shown | {"boxes": boxes, "skipped": None, "trace": _trace(item)}
+
+
+def _trace(trace: Trace) -> Row:
+    read = trace.attention
+    # A fresh trace has a time bin for each token.
+    bin_edges, bin_maps = read.bin_edges, read.bin_maps
+    if read.token_maps is not None:
+        bin_edges, bin_maps = np.arange(len(trace.v) + 1), read.token_maps
+    maps = np.nan_to_num(read.position_maps), bin_maps
+    evidence = np.concatenate([evidence_mass(part, trace.evidence) for part in maps])
     return {
-        "question": item["question"],
-        "choices": item["choices"] or [],
-        "pictures": item["pictures"],
-        "boxes": list(boxes or ()),
-        "facts": list(facts.items()),
-        "skipped": skipped,
-        "trace": None if skipped else _trace(generation, attention, boxes),
+        "opener": trace.opener,
+        "pieces": trace.tokens,
+        "positions": trace.spans.positions.tolist(),
+        "answerToken": -1 if trace.answer_token is None else trace.answer_token,
+        "promptLength": int(read.prompt_length),
+        "visualTokens": len(read.visual_index),
+        "recentKeys": RECENT_KEYS,
+        "binEdges": bin_edges.tolist(),
+        "v": _pack(trace.v),
+        "share": _pack(image_share(read).at_tokens()),
+        "entropy": _pack(trace.entropy),
+        "reliance": None if trace.reliance is None else _pack(trace.reliance),
+        "evidence": _pack(evidence) if trace.evidence.any() else None,
+        "heat": None if read.rects is None else _heat(trace, list(chain(*maps))),
     }
 
 
-def _trace(generation: Row, attention: Row, boxes: Boxes) -> Row:
-    mask = item_mask(attention, boxes)
-    # The seven positions, then the time bins.
-    maps = np.concatenate([attention["position_maps"], attention["bin_maps"]])
-    maps = np.nan_to_num(maps).reshape(len(POSITIONS) + len(attention["bin_edges"]) - 1, len(mask))
-    peaks = maps.max(axis=1, initial=np.finfo(np.float32).tiny)
+def _heat(trace: Trace, maps: list[NDArray]) -> Row:
+    """Each map as its pictures' grids in a row, in a byte for each cell."""
+    grids = picture_grids(trace.attention, most_cells=MOST_CELLS // len(maps))
+    density = np.array([np.concatenate([g.density(mass).ravel() for g in grids]) for mass in maps])
+    peaks = density.max(axis=1, initial=np.finfo(np.float32).tiny)
     return {
-        "pieces": list(generation["pieces"]),
-        "positions": generation["positions"].tolist(),
-        "promptLength": int(attention["prompt_length"]),
-        "recentKeys": RECENT_KEYS,
-        "binEdges": attention["bin_edges"].tolist(),
-        "v": _pack(attention["image"]),
-        "share": _pack(image_share(attention).over(np.arange(len(attention["image"]) + 1))),
-        "entropy": _pack(generation["entropy"]),
-        "evidence": _pack(evidence_mass(maps, mask)) if mask.any() else None,
-        "rects": _pack(attention["rects"].clip(0, 1)),
-        "rectPicture": _pack(attention["rect_picture"]),
-        "peaks": peaks.tolist(),
-        "maps": _base64(np.sqrt(maps / peaks[:, None]) * 255, "u1"),
+        "shapes": [grid.shape for grid in grids],
+        "peaks": [float(f"{peak:.4g}") for peak in peaks],
+        "levels": _base64(np.sqrt(density / peaks[:, None]) * 255, "u1"),
     }
 
 
 def _pack(values: NDArray) -> Row:
-    """Non-negative numbers in 16 bits each, on a square-root scale that keeps small ones sharp."""
-    top = float(np.fmax.reduce(values, initial=0)) or 1
-    levels = np.sqrt(values.clip(0) / top) * (_MISSING - 1)
+    """Numbers in 16 bits each, on a square-root scale that keeps small ones sharp."""
+    values = np.where(np.isfinite(values), values, np.nan)
+    top = float(np.fmax.reduce(np.abs(values), initial=0)) or 1
+    levels = (1 + np.sign(values) * np.sqrt(np.abs(values) / top)) * (_MISSING // 2)
     return {"top": top, "levels": _base64(np.nan_to_num(levels, nan=_MISSING), "<u2")}
 
 

@@ -48,25 +48,23 @@ function bytes(base64) {
 }
 
 function unpack({ top, levels }) {
-  return new Float32Array(new Uint16Array(bytes(levels).buffer)).map((level) =>
-    level === 65535 ? NaN : top * (level / 65534) ** 2,
-  );
+  return new Float32Array(new Uint16Array(bytes(levels).buffer)).map((level) => {
+    const root = level / 32767 - 1;
+    return level === 65535 ? NaN : top * root * Math.abs(root);
+  });
 }
 
 function unpackTrace(packed) {
   const v = unpack(packed.v);
-  const rectPicture = unpack(packed.rectPicture).map(Math.round);
   return {
     ...packed,
     v,
-    rectPicture,
     length: v.length,
-    dilution: v.map((_, token) => rectPicture.length / (packed.promptLength + token)),
+    dilution: v.map((_, token) => packed.visualTokens / (packed.promptLength + token)),
     share: unpack(packed.share),
     entropy: unpack(packed.entropy),
+    reliance: packed.reliance && unpack(packed.reliance),
     evidence: packed.evidence && unpack(packed.evidence),
-    rects: unpack(packed.rects),
-    maps: bytes(packed.maps),
   };
 }
 
@@ -84,7 +82,7 @@ async function loadItem(cell, entry) {
   const item = await load(`${cell}/${entry.index}`);
   const pictures = await Promise.all(item.pictures.map(loadPicture));
   const trace = item.trace?.pieces.length ? unpackTrace(item.trace) : null;
-  const heatMaps = trace && new HeatMaps(trace, pictures.length);
+  const heatMaps = trace?.heat && new HeatMaps(trace.heat);
   return { ...study.cells[cell], ...entry, ...item, pictures, trace, heatMaps };
 }
 

@@ -23,70 +23,33 @@ const HEAT_RAMP = Array.from({ length: 256 }, (_, level) => {
   return low.map((value, channel) => value + (high[channel] - value) * (place % 1));
 });
 const HEAT_GRADIENT = `linear-gradient(90deg, ${HEAT_STOPS.map(([r, g, b, a]) => `rgb(${r} ${g} ${b} / ${a / 255})`)})`;
-const PIXELS_PER_TOKEN = 3;
+// Drawn this much larger before the browser smooths it, a cell keeps soft edges and a flat middle.
+const PIXELS_PER_CELL = 3;
 
-// Tiles and a thumbnail cover the same pixels, so the map adds up attention per unit of area.
+// Each map holds a grid for each picture, of attention per unit of area.
 class HeatMaps {
-  constructor(trace, pictureCount) {
-    this.trace = trace;
-    this.grids = Array.from({ length: pictureCount }, () => ({ tokens: [], width: 1, height: 1 }));
-    trace.rectPicture.forEach((picture, index) => {
-      const [x0, y0, x1, y1] = trace.rects.subarray(4 * index, 4 * index + 4);
-      if (x1 <= x0 || y1 <= y0) return;
-      const grid = this.grids[picture];
-      grid.tokens.push({ index, x0, y0, x1, y1, area: (x1 - x0) * (y1 - y0) });
-      grid.width = clamp(PIXELS_PER_TOKEN * Math.round(1 / (x1 - x0)), grid.width, 768);
-      grid.height = clamp(PIXELS_PER_TOKEN * Math.round(1 / (y1 - y0)), grid.height, 768);
-    });
-    this.densities = new Map();
+  constructor({ shapes, peaks, levels }) {
+    Object.assign(this, { shapes, peaks, levels: bytes(levels) });
     // The sharpest moments saturate, or they would leave all the others pale.
-    const tops = Float32Array.from(trace.binEdges.slice(1), (_, bin) =>
-      this.top(POSITIONS.length + bin),
-    );
-    this.traceTop = tops.sort()[Math.floor(0.75 * tops.length)];
+    const inTime = Float32Array.from(peaks.slice(POSITIONS.length)).sort();
+    this.traceTop = inTime[Math.floor(0.75 * inTime.length)];
   }
 
-  density(map) {
-    if (!this.densities.has(map))
-      this.densities.set(
-        map,
-        this.grids.map((grid) => this.raster(map, grid)),
-      );
-    return this.densities.get(map);
-  }
-
-  raster(map, { tokens, width, height }) {
-    const { maps, peaks, rectPicture } = this.trace;
-    const pixels = new Float32Array(width * height);
-    for (const { index, x0, y0, x1, y1, area } of tokens) {
-      const mass = peaks[map] * (maps[map * rectPicture.length + index] / 255) ** 2;
-      // Dividing by the picture's part of the tokens puts pictures of any size on one scale.
-      const density = mass / (area * (tokens.length / rectPicture.length));
-      const [left, right, bottom] = [
-        Math.round(x0 * width),
-        Math.round(x1 * width),
-        Math.round(y1 * height),
-      ];
-      for (let y = Math.round(y0 * height); y < bottom; y++) {
-        for (let x = left; x < right; x++) pixels[y * width + x] += density;
+  // `top` is the density that gets the darkest colour.
+  overlay(map, picture, top) {
+    const cellsIn = (shapes) => shapes.reduce((sum, [rows, columns]) => sum + rows * columns, 0);
+    const first = map * cellsIn(this.shapes) + cellsIn(this.shapes.slice(0, picture));
+    const [rows, columns] = this.shapes[picture];
+    const [width, height] = [columns * PIXELS_PER_CELL, rows * PIXELS_PER_CELL];
+    const scale = Math.sqrt(this.peaks[map] / top);
+    const image = new ImageData(width, height);
+    for (let y = 0; y < height; y++) {
+      const row = first + Math.floor(y / PIXELS_PER_CELL) * columns;
+      for (let x = 0; x < width; x++) {
+        const level = scale * this.levels[row + Math.floor(x / PIXELS_PER_CELL)];
+        image.data.set(HEAT_RAMP[Math.min(255, Math.round(level))], 4 * (y * width + x));
       }
     }
-    return pixels;
-  }
-
-  top(map) {
-    return largest(this.density(map).map(largest));
-  }
-
-  overlay(map, picture, top) {
-    const { width, height } = this.grids[picture];
-    const image = new ImageData(width, height);
-    this.density(map)[picture].forEach((density, pixel) => {
-      image.data.set(
-        HEAT_RAMP[Math.min(255, Math.round(255 * Math.sqrt(density / (top || 1))))],
-        4 * pixel,
-      );
-    });
     const canvas = Object.assign(element("canvas"), { width, height });
     canvas.getContext("2d").putImageData(image, 0, 0);
     return canvas;
@@ -133,8 +96,8 @@ function drawScene(context, frame, item, map, { heat, rescale, top }) {
   arrange(item.pictures, frame).forEach(([x, y, width, height], picture) => {
     if (!width) return;
     context.drawImage(item.pictures[picture], x, y, width, height);
-    if (heat && map !== null) {
-      const overlay = item.heatMaps.overlay(map, picture, rescale ? item.heatMaps.top(map) : top);
+    if (heat && map !== null && item.heatMaps) {
+      const overlay = item.heatMaps.overlay(map, picture, rescale ? item.heatMaps.peaks[map] : top);
       context.drawImage(overlay, x, y, width, height);
     }
     outline(COLOURS.line, 1, x, y, width, height);
