@@ -11,6 +11,7 @@ dependencies:
       - httpx>=0.28
       - huggingface-hub>=1.0
       - jinja2>=3.1
+      - num2words>=0.5
       - numpy>=2.0
       - pillow>=11.3
       - pyarrow>=21.0
