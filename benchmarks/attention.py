@@ -15,11 +15,12 @@ from blink.data.schema import PROMPTS
 from blink.generation.schema import GENERATIONS
 from blink.generation.settings import GenerationSettings
 from blink.models.chat import Chat
-from blink.models.checkpoint import CHECKPOINT, Checkpoint
+from blink.models.checkpoint import CHECKPOINT, fetch
 from blink.models.encoder import Encoder
-from blink.models.job import Job
 from blink.models.model import Model
-from blink.store import gather
+from blink.results.job import Job
+from blink.results.layout import StudyFiles
+from blink.results.store import gather
 from tests.reference import item, made_up_response, prompt_for
 
 
@@ -94,20 +95,21 @@ def job(folder, shape, lengths=(90, 1400, 380, 3100, 700, 160, 2100, 520), **set
         made_up_response(*pair) | asked
         for *pair, asked in zip(prompts, lengths, items, strict=True)
     ]
-    chosen, stored = model.chat.settings, folder / "generations.parquet"
+    chosen, cell = model.chat.settings, StudyFiles(folder / "results").cell("model", "items")
+    stored = cell.table("generations")
     used = {"model": chosen.speaking(), "generation": GenerationSettings().sampling()}
     GENERATIONS.write(stored, rows, {"checkpoint": shape, "revision": "0", "settings": used})
-    PROMPTS.write(folder / "prompts.parquet", items)
-    CHECKPOINT.write_json(folder / "weights", asdict(Checkpoint(str(folder), "0", local=True)))
+    PROMPTS.write(cell.dataset.prompts, items)
+    cell.study.pictures.symlink_to(folder)
     model.network.config.tie_word_embeddings = True  # It has no LM head of its own.
     model.network.save_pretrained(folder)
+    CHECKPOINT.write_json(cell.model.checkpoint, asdict(fetch(str(folder), None)))
     del model
 
     def blink():
-        files = folder / "weights", folder / "prompts.parquet", folder, folder / "store"
-        stage.attend(Job("attend", chosen, *files, folder / "keys"), stored, chosen.layers)
-        gather("blink.attention.schema:ATTENTION", [folder / "keys"], files[3], folder / "ours")
-        return np.concatenate([row["image"] for row in ATTENTION.rows(folder / "ours")])
+        stage.attend(Job(cell, chosen), chosen.layers)
+        gather(cell, ATTENTION, shards=1)
+        return np.concatenate([row["image"] for row in ATTENTION.rows(cell.table("attention"))])
 
     def peer(onednn=False):
         model = Model.load(Chat(folder, chosen, folder), chosen.layers)

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from blink.store import Store
 from PIL import Image
 
 from blink.generation.draft import Draft
@@ -21,9 +22,8 @@ from blink.generation.schema import GENERATIONS
 from blink.generation.settings import TOP_LOGPROBS, GenerationSettings
 from blink.models.chat import Chat
 from blink.models.checkpoint import fetch
-from blink.models.job import preloading
 from blink.models.settings import ModelSettings
-from blink.store import Store
+from blink.results.job import preloading
 from blink.tables import Row
 
 QUESTIONS = ["Describe this picture in great detail.", "Write a story about it.", "What is this?"]

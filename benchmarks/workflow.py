@@ -1,5 +1,6 @@
 """`python -m benchmarks.workflow [planning|memory]`: what the workflow itself costs."""
 
+import json
 import re
 import resource
 import subprocess
@@ -60,10 +61,11 @@ def peaks(study):
         while run.poll() is None:
             with suppress(psutil.Error, OSError, TypeError):
                 for job in run.children(recursive=True):
-                    if len(words := job.cmdline()) == 5 and words[2].endswith("launch.py"):
+                    if len(words := job.cmdline()) > 4 and words[2].endswith("launch.py"):
                         status = Path(f"/proc/{job.pid}/status").read_text()
                         peak = int(re.search(r"VmHWM:\s+(\d+)", status)[1]) // 1024
-                        found[words[3]] = max(found[words[3]], peak)
+                        stage = json.loads((study.folder / words[3]).read_bytes())["function"]
+                        found[stage] = max(found[stage], peak)
             time.sleep(0.1)
     assert run.returncode == 0
     return found

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,21 @@ def test_an_overlay_merges_mappings_and_replaces_lists():
 def test_a_path_takes_the_place_of_the_catalogues_source():
     dataset = overlaid("datasets: {mathvista: {path: mine.csv}}").datasets["mathvista"]
     assert (dataset.source, dataset.path, dataset.samples) == (None, Path("mine.csv"), 300)
+
+
+@pytest.mark.parametrize(
+    ("overlay", "stem", "name"),
+    [
+        ("study: {models: [qwen3-vl-8b]}", "mine", "mine"),
+        ("study: {datasets: [mathvista]}", "", "qwen3-vl-2b"),
+        ("study: {models: [qwen3-vl-8b]}", "my study", "my-study-[0-9a-f]{6}"),
+        ("study: {models: [qwen3-vl-8b]}", "Paper", "Paper-[0-9a-f]{6}"),
+        ("study: {models: [qwen3-vl-8b], name: paper}", "mine", "paper"),
+        ("generation: {batch_size: 2}", "mine", "paper"),
+    ],
+)
+def test_a_study_of_other_cells_has_a_name_of_its_own(overlay, stem, name):
+    assert re.fullmatch(name, load(yaml.safe_load(overlay), SHIPPED, stem).study.name)
 
 
 def test_an_empty_section_changes_nothing():

@@ -1,6 +1,7 @@
 """A study's whole configuration, checked before anything runs."""
 
 import json
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any, Self, get_args
@@ -16,6 +17,7 @@ from pydantic import (
 
 from blink.data.settings import DatasetSettings, PromptSettings
 from blink.errors import BlinkError
+from blink.files import digest
 from blink.generation.settings import GenerationSettings
 from blink.grading.settings import GradingSettings
 from blink.models.settings import ModelSettings
@@ -29,7 +31,7 @@ Name = Annotated[str, Field(pattern=f"^{NAME}$", max_length=100, coerce_numbers_
 
 class StudySettings(Settings):
     name: Name
-    """The folder under results/ and reports/."""
+    """The folder under results/ and reports/. For other cells than the paper's, the file's name."""
     models: list[Name] = Field(min_length=1)
     """Names from the `models` catalogue."""
     datasets: list[Name] = Field(min_length=1)
@@ -79,15 +81,28 @@ class Config(Settings):
         return self
 
 
-def load(overlay: Mapping[str, Any], shipped: Mapping[str, Any]) -> Config:
-    """`overlay` holds what differs from the `shipped` configuration."""
+def load(overlay: Mapping[str, Any], shipped: Mapping[str, Any], stem: str = "") -> Config:
+    """`overlay` holds what differs from the `shipped` configuration. `stem` is its file's name."""
     # A section whose lines are all commented out is null.
     sections = {name: value for name, value in overlay.items() if value is not None}
     try:
-        return Config.model_validate(_merge(shipped, sections))
+        config = Config.model_validate(_merge(shipped, sections))
     except ValidationError as error:
         problems = "\n".join(f"  {_explain(problem)}" for problem in error.errors())
         raise BlinkError(f"The configuration is not valid:\n{problems}") from None
+    study, usual = config.study, shipped["study"]
+    same_cells = (study.models, study.datasets) == (usual["models"], usual["datasets"])
+    if same_cells or "name" in sections["study"]:
+        return config
+    named = study.model_copy(update={"name": _own_name(stem or study.models[0], usual["name"])})
+    return config.model_copy(update={"study": named})
+
+
+def _own_name(wanted: str, taken: str) -> str:
+    """A valid name that differs for each `wanted`, and is never the shipped study's."""
+    if re.fullmatch(NAME, wanted) and len(wanted) <= 100 and wanted.lower() != taken:
+        return wanted
+    return "-".join([*re.findall("[A-Za-z0-9]+", wanted[:80]), digest(wanted)[:6]])
 
 
 def schema() -> str:

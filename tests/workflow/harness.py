@@ -105,7 +105,7 @@ class Study:
         path = self.folder / "data" / item.rpartition("-")[0] / "items.jsonl"
         items = [json.loads(line) for line in path.read_text().splitlines()]
         edited = [old | fields if old["id"] == item else old for old in items]
-        assert edited != items
+        assert any(old["id"] == item for old in items)
         path.write_text("".join(json.dumps(row) + "\n" for row in edited))
 
     def copy(self, folder):

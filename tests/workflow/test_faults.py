@@ -1,4 +1,4 @@
-"""Jobs that are cut short. `tests/kills.py` kills a whole study, twenty times."""
+"""Jobs that are cut short. `ordeal.py` does that to whole studies, at random."""
 
 import errno
 import json
@@ -6,20 +6,26 @@ import os
 import shutil
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
 import torch
 
 from blink.attention import replay
+from blink.attention.schema import ATTENTION
 from blink.attention.stage import attend
 from blink.errors import BlinkError
+from blink.generation.engines import choice
+from blink.generation.schema import GENERATIONS
 from blink.generation.settings import GenerationSettings
 from blink.generation.stage import generate
-from blink.models import checkpoint, devices
-from blink.models.job import Job
+from blink.models import checkpoint, devices, loading
 from blink.models.settings import ModelSettings
-from blink.store import sweep
+from blink.results.job import Job
+from blink.results.layout import StudyFiles
+from blink.results.responses import gather_responses
+from tests import tiny
 
 SAMPLING = GenerationSettings(max_tokens=96)
 
@@ -29,15 +35,9 @@ def job(small, monkeypatch):
     """The `small` study's job, with an empty store."""
     monkeypatch.chdir(small.folder)
     shutil.rmtree(small.results / "store")
-    return Job(
-        "one on a",
-        ModelSettings(checkpoint="models/one", device="cpu"),
-        small.results / "models/one/checkpoint.json",
-        small.results / "datasets/a/prompts.parquet",
-        small.results / "pictures",
-        small.results / "store",
-        small.folder / "manifest.json",
-    )
+    cell = StudyFiles(Path("results/tiny")).cell("one", "a")
+    cell.study.store.mkdir()
+    return Job(cell, ModelSettings(checkpoint="models/one", device="cpu"))
 
 
 def test_a_full_disk_loses_no_finished_item_and_leaves_no_half(small, job, monkeypatch):
@@ -49,7 +49,7 @@ def test_a_full_disk_loses_no_finished_item_and_leaves_no_half(small, job, monke
         disk.setattr(os, "fsync", fsync)
         generate(job, SAMPLING)
     kept = small.stored()
-    assert not job.out.exists()
+    assert not job.cell.manifest("generations").exists()
     assert not list(small.results.rglob("*.partial"))
     generate(job, SAMPLING)
     assert len(kept) == 4
@@ -62,11 +62,11 @@ def test_a_replay_that_runs_out_of_memory_names_the_item_and_the_remedy(small, j
 
     monkeypatch.setattr(replay, "tap", tap)
     with pytest.raises(BlinkError, match=r"Item a-\d does not fit .* `devices`"):
-        attend(job, small.results / "cells/one/a/generations.parquet", [0])
+        attend(job, [0])
 
 
 def test_a_file_of_a_newer_format_is_refused_in_the_terminal(small):
-    path = small.results / "cells/one/a/generations.parquet"
+    path = next(small.results.glob("store/generations/*/*.parquet"))
     table = pq.read_table(path)
     stamp = json.loads(table.schema.metadata[b"blink"]) | {"format_version": 99}
     pq.write_table(table.replace_schema_metadata({"blink": json.dumps(stamp)}), path)
@@ -76,17 +76,42 @@ def test_a_file_of_a_newer_format_is_refused_in_the_terminal(small):
     assert "Traceback" not in output
 
 
-def test_only_abandoned_scratch_is_swept(tmp_path):
-    names = ["a/.old.partial", "a/.new.partial", "a/.gitkeep", ".blink-old/picture", "a/b.parquet"]
-    for path in (tmp_path / name for name in names):
-        path.parent.mkdir(exist_ok=True)
-        path.touch()
-    for path in tmp_path.rglob("*"):
-        if "new" not in path.name:
-            os.utime(path, (0, 0))
-    sweep(tmp_path, tmp_path / "absent")
-    left = {path.name for path in tmp_path.rglob("*")}
-    assert left == {"a", ".new.partial", ".gitkeep", "b.parquet"}
+def test_auto_goes_on_as_the_stored_items_were_made(small, job, monkeypatch):
+    """They were made where `auto` was bfloat16. Here it would be float32, on vLLM."""
+    with monkeypatch.context() as there:
+        there.setattr(devices, "placement", lambda settings: ("cpu", "bfloat16"))
+        there.setattr(loading, "placement", devices.placement)
+        generate(replace(job, shard_size=2), SAMPLING)
+    monkeypatch.setattr(choice, "resolve", lambda *_: "vllm")
+    generate(replace(job, shard=1, shard_size=2), SAMPLING)
+    gather_responses(job.cell, shards=2)
+    (run,) = GENERATIONS.provenance(job.cell.table("generations"))["runs"]
+    assert (run["dtype"], run["engine"], run["items"]) == ("bfloat16", "transformers", 4)
+    (replayed, *_) = attend(replace(job, shard_size=2), [0])
+    assert ATTENTION.provenance(replayed)["dtype"] == "bfloat16"
+
+
+@pytest.mark.parametrize(
+    ("made", "others", "message"),
+    [
+        ({"dtype": "bfloat16"}, 1, "bfloat16 on transformers; float32 .* `models.one.dtype`"),
+        ({"engine": "vllm"}, 0, "vLLM's, which is not installed .* `generation.engine: trans"),
+    ],
+)
+def test_a_cell_that_cannot_go_on_as_it_was_made_says_how_to_choose(job, made, others, message):
+    first, *rest = generate(job, SAMPLING)
+    GENERATIONS.write(first, list(GENERATIONS.rows(first)), GENERATIONS.provenance(first) | made)
+    for path in rest[others:]:
+        path.unlink()
+    with pytest.raises(BlinkError, match=message):
+        generate(job, SAMPLING)
+
+
+def test_weights_that_change_during_a_run_are_not_stored_as_the_old_ones(small, job):
+    tiny.save(small.folder / "models/one", "qwen3_vl", seed=1)
+    with pytest.raises(BlinkError, match="changed during this run"):
+        generate(job, SAMPLING)
+    assert not small.stored()
 
 
 def test_a_job_that_waited_for_the_device_does_not_redo_what_was_done_meanwhile(
@@ -101,9 +126,9 @@ def test_a_job_that_waited_for_the_device_does_not_redo_what_was_done_meanwhile(
     with devices.claim(job.model, small.folder / ".snakemake/blink-devices"):
         second.start()
         assert waiting.wait(60)
-        shutil.copytree(_small.results / "store", job.store)
+        shutil.copytree(_small.results / "store", job.cell.study.store, dirs_exist_ok=True)
     second.join()
-    assert job.out.exists()
+    assert job.cell.manifest("generations").exists()
     assert small.stored() == _small.stored()
 
 

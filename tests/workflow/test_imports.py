@@ -99,7 +99,7 @@ def test_an_environment_has_what_it_imports_as_pyproject_asks(environment, packa
 
 
 def test_a_job_finds_blink_and_none_of_the_libraries_beside_it():
-    launch = [sys.executable, "-I", "-S", ROOT / "src/blink/workflow/launch.py", "x:y", "{}"]
+    launch = [sys.executable, "-I", "-S", ROOT / "src/blink/workflow/launch.py", "call.json", "--"]
     error = subprocess.run(launch, capture_output=True, text=True).stderr
     assert "blink/workflow/run.py" in error
     assert "No module named 'pydantic'" in error

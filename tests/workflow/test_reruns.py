@@ -14,7 +14,7 @@ import pytest
 
 from tests.workflow.harness import MODEL_RULES, copy_checkout, draw
 
-SUMMARIES = {"analyze", "monitors", "figures", "index"}
+SUMMARIES = {"analyze", "monitors", "figures", "index", "tidy"}
 REPLAYS = {("attend", "one", "a"), ("verify", "one", "a")}
 
 

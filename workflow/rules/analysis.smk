@@ -1,20 +1,37 @@
 from blink.stats.names import TABLES
 
 
+def layer_arguments(datasets, table):
+    return lambda w: {
+        "results": RESULTS.root,
+        "models": study.models,
+        "calibration": study.calibration,
+        "datasets": datasets,
+        "settings": settings.analysis,
+        "out": f"{REPORTS}/tables/{table}.csv",
+    }
+
+
 rule analyze:
     """Compute the study's tables."""
     input:
-        features=rules.all_features.output.out,
+        RESULTS.features,
+        call=call(
+            "blink.stats.stage:write_tables",
+            lambda w: {
+                "features": RESULTS.features,
+                "settings": settings.analysis,
+                "out": REPORTS,
+            },
+        ),
     output:
-        also_tables=expand(f"{REPORTS}/tables/{{name}}.csv", name=TABLES),
+        expand(f"{REPORTS}/tables/{{name}}.csv", name=TABLES),
     log:
         f"{LOGS}/analyze.log",
     conda:
         "../envs/analysis.yaml"
     params:
-        **call(
-            "blink.stats.stage:analyze", lambda w: {"settings": settings.analysis, "out": REPORTS}
-        ),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
@@ -22,24 +39,27 @@ rule analyze:
 rule monitors:
     """Fit and save a monitor for each cell."""
     input:
-        features=every_cell(rules.features.output.out),
+        every_cell(CELL.table("features")),
+        call=call(
+            "blink.monitor.stage:fit_monitors",
+            lambda w: {
+                "features": every_cell(CELL.table("features")),
+                "templates": settings.prompts,
+                "settings": settings.monitor,
+                "analysis": settings.analysis,
+                "out": RESULTS.root / "monitors",
+                "table": f"{REPORTS}/tables/monitors.csv",
+            },
+        ),
     output:
-        also_monitors=every_cell(f"{RESULTS}/monitors/{{model}}/{{dataset}}.json"),
-        table=f"{REPORTS}/tables/monitors.csv",
+        every_cell(CELL.monitor),
+        f"{REPORTS}/tables/monitors.csv",
     log:
         f"{LOGS}/monitors.log",
     conda:
         "../envs/analysis.yaml"
     params:
-        **call(
-            "blink.monitor.stage:fit_monitors",
-            lambda w: {
-                "templates": settings.prompts,
-                "settings": settings.monitor,
-                "analysis": settings.analysis,
-                "out": f"{RESULTS}/monitors",
-            },
-        ),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
@@ -47,29 +67,30 @@ rule monitors:
 rule layer_table:
     """Tabulate each layer's AUROC on the calibration set."""
     input:
-        also_layers=expand(rules.select_layers.output.out, model=study.models),
-        also_read=expand(rules.select_layers.input, model=study.models),
-        also_groups=calibration(rules.items.output.items_),
+        expand([MODEL.layers, CALIBRATED.table("calibration")], model=study.models),
+        CALIBRATED.dataset.items,
+        CALIBRATED.dataset.boxes,
+        call=call("blink.stats.layers:write_layers", layer_arguments([], "layers")),
     output:
-        out=f"{REPORTS}/tables/layers.csv",
+        f"{REPORTS}/tables/layers.csv",
     log:
         f"{LOGS}/layer_table.log",
     conda:
         "../envs/analysis.yaml"
     params:
-        **layer_call([]),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
 
 use rule layer_table as layers_by_dataset with:
     input:
-        also_layers=expand(rules.select_layers.output.out, model=study.models),
-        also_maps=expand(rules.calibration.output.out, model=study.models, dataset=plan.boxed()),
-        also_boxes=expand(rules.boxes.output.out, dataset=plan.boxed()),
+        rules.layer_table.output,
+        expand([CELL.table("calibration"), DATASET.boxes], model=study.models, dataset=plan.boxed()),
+        call=call(
+            "blink.stats.layers:write_layers", layer_arguments(plan.boxed(), "layers_by_dataset")
+        ),
     output:
-        out=f"{REPORTS}/tables/layers_by_dataset.csv",
+        f"{REPORTS}/tables/layers_by_dataset.csv",
     log:
         f"{LOGS}/layers_by_dataset.log",
-    params:
-        **layer_call(plan.boxed()),

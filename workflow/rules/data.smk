@@ -1,81 +1,105 @@
+def dataset_arguments(w):
+    return {
+        "dataset": RESULTS.dataset(w.dataset),
+        "settings": settings.datasets[w.dataset],
+        "templates": settings.prompts,
+        "state": plan.prepared_from(w.dataset),
+    }
+
+
 rule weights:
     """Download a checkpoint, or digest a local one, and record its revision."""
     input:
-        also_tracked=TRACKED,
+        call=call(
+            "blink.models.checkpoint:fetch_stage",
+            lambda w: {
+                "name": settings.models[w.model].checkpoint,
+                "revision": settings.models[w.model].revision,
+                "store": RESULTS.store,
+                "out": RESULTS.model(w.model).checkpoint,
+            },
+            reruns_on=lambda w: plan.weights(w.model),
+            code=False,
+        ),
     output:
-        out=f"{MODEL}/checkpoint.json",
+        MODEL.checkpoint,
     log:
         f"{LOGS}/weights/{{model}}.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        **call(
-            "blink.models.checkpoint:fetch_stage",
-            lambda w: {
-                "name": settings.models[w.model].checkpoint,
-                "revision": settings.models[w.model].revision,
-                "store": STORE,
-            },
-            reruns_on=lambda w: plan.weights(w.model),
-            code=False,
-        ),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
 
 rule prompts:
-    """Load, check and sample a data set, for what the models see."""
+    """Load, check and sample a data set, and store what the models see."""
     input:
-        also_tracked=TRACKED,
+        call=call(
+            "blink.results.datasets:write_prompts",
+            dataset_arguments,
+            reruns_on=lambda w: [plan.survey(w.dataset).seen, settings.prompts],
+        ),
     output:
-        prompts=f"{DATASET}/prompts.parquet",
-        items_=temp(f"{DATASET}/unused_items.parquet"),
+        DATASET.prompts,
     log:
         f"{LOGS}/prompts/{{dataset}}.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        **preparing("seen"),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
 
-# A rule of its own, so that a corrected answer or box leaves the prompts, and the models, alone.
-use rule prompts as items with:
+rule items:
+    """Store how the responses are judged: answers, groups and the items' own boxes."""
     input:
-        also_prompts=rules.prompts.output.prompts,
+        DATASET.prompts,
+        call=call(
+            "blink.results.datasets:write_items",
+            dataset_arguments,
+            reruns_on=lambda w: plan.prepared_from(w.dataset),
+        ),
     output:
-        prompts=temp(f"{DATASET}/unused_prompts.parquet"),
-        items_=f"{DATASET}/items.parquet",
+        DATASET.items,
     log:
         f"{LOGS}/items/{{dataset}}.log",
     localrule: True
+    conda:
+        "../envs/analysis.yaml"
     params:
-        **preparing("everything"),
+        command=calls.command,
+    shell:
+        "{params.command} 2>&1 | tee {log:q}"
 
 
 rule boxes:
     """Join the items' own evidence boxes with those of the data set's box file."""
     input:
-        items_=rules.items.output.items_,
+        DATASET.items,
+        call=call(
+            "blink.data.stage:join_boxes",
+            lambda w: {
+                "items": RESULTS.dataset(w.dataset).items,
+                "labels": plan.labels(w.dataset) or None,
+                "out": RESULTS.dataset(w.dataset).boxes,
+                "pictures": RESULTS.pictures,
+            },
+            reruns_on=lambda w: content(plan.labels(w.dataset)),
+        ),
     output:
-        out=f"{DATASET}/boxes.parquet",
+        DATASET.boxes,
     log:
         f"{LOGS}/boxes/{{dataset}}.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        **call(
-            "blink.data.stage:join_boxes",
-            lambda w: {
-                "labels": plan.labels(w.dataset) or None,
-                "pictures": f"{RESULTS}/pictures",
-            },
-            reruns_on=lambda w: {"labels": content(plan.labels(w.dataset))},
-        ),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
@@ -83,6 +107,6 @@ rule boxes:
 rule download:
     """Everything that needs a network."""
     input:
-        expand(rules.weights.output.out, model=study.models),
-        expand(rules.items.output.items_, dataset=plan.datasets),
+        expand(MODEL.checkpoint, model=study.models),
+        expand(DATASET.items, dataset=plan.datasets),
     localrule: True

@@ -1,14 +1,21 @@
 # Model rules keep their work per item in the store, and write only a list of keys. The rule
-# after each gathers those items into the table that everything else reads.
+# after each gathers those items into the table that everything else reads. They run again on the
+# settings that decide their results and on their method's version, and never on code.
 
 
 rule generate:
     """Sample a response to each item of a shard."""
     input:
-        checkpoint=rules.weights.output.out,
-        prompts=rules.prompts.output.prompts,
+        MODEL.checkpoint,
+        DATASET.prompts,
+        call=call(
+            "blink.generation.stage:generate",
+            lambda w: {"job": model_job(w), "settings": settings.generation},
+            reruns_on=lambda w: [plan.speaking(w.model), METHODS["generations"]],
+            code=False,
+        ),
     output:
-        out=f"{CELL}/jobs/generate.{{shard}}.json",
+        CELL.manifest("generations", "{shard}"),
     log:
         f"{LOGS}/generate/{{model}}/{{dataset}}.{{shard}}.log",
     benchmark:
@@ -21,24 +28,28 @@ rule generate:
         mem_mb=doubling(32_000),
         runtime=doubling(240),
     params:
-        **model_call("blink.generation.stage:generate", plan.speaking, settings=settings.generation),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
 
 rule generations:
-    """Gather a cell's responses into one table."""
+    """Gather a cell's responses into one table, and find their reasoning and answers."""
     input:
-        manifests=every_shard(rules.generate.output.out),
+        every_shard("generations"),
+        call=call(
+            "blink.results.responses:gather_responses",
+            lambda w: {"cell": cell(w), "shards": plan.shards(w.dataset)},
+        ),
     output:
-        out=f"{CELL}/generations.parquet",
+        CELL.table("generations"),
     log:
         f"{LOGS}/generations/{{model}}/{{dataset}}.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        **gathering("blink.generation.schema:GENERATIONS"),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
@@ -46,10 +57,16 @@ rule generations:
 rule calibrate:
     """Read every layer's attention at the end of each prompt."""
     input:
-        checkpoint=rules.weights.output.out,
-        prompts=rules.prompts.output.prompts,
+        MODEL.checkpoint,
+        DATASET.prompts,
+        call=call(
+            "blink.attention.stage:calibrate",
+            lambda w: {"job": model_job(w), "system_prompt": settings.generation.system_prompt},
+            reruns_on=lambda w: [plan.seeing(w.model), METHODS["calibration"]],
+            code=False,
+        ),
     output:
-        out=f"{CELL}/jobs/calibrate.{{shard}}.json",
+        CELL.manifest("calibration", "{shard}"),
     log:
         f"{LOGS}/calibrate/{{model}}/{{dataset}}.{{shard}}.log",
     benchmark:
@@ -62,36 +79,39 @@ rule calibrate:
         mem_mb=doubling(32_000),
         runtime=doubling(30),
     params:
-        **model_call(
-            "blink.attention.stage:calibrate",
-            plan.seeing,
-            system_prompt=settings.generation.system_prompt,
-        ),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
 
 use rule generations as calibration with:
     input:
-        manifests=every_shard(rules.calibrate.output.out),
+        every_shard("calibration"),
+        call=call(
+            "blink.results.gather:gather_replays",
+            lambda w: {"cell": cell(w), "table": "calibration", "shards": plan.shards(w.dataset)},
+        ),
     output:
-        out=f"{MODEL}/calibration/{{dataset}}.parquet",
+        CELL.table("calibration"),
     log:
         f"{LOGS}/calibration/{{model}}/{{dataset}}.log",
     localrule: True
-    params:
-        **gathering("blink.attention.schema:CALIBRATION"),
 
 
 rule attend:
     """Replay each response of a shard once, reading the grounding layers."""
     input:
-        checkpoint=rules.weights.output.out,
-        prompts=rules.prompts.output.prompts,
-        generations=rules.generations.output.out,
-        also_layers=layers_known,
+        MODEL.checkpoint,
+        DATASET.prompts,
+        CELL.table("generations"),
+        call=call(
+            "blink.attention.stage:attend",
+            lambda w: {"job": model_job(w), "layers": layers(w)},
+            reruns_on=lambda w: [plan.speaking(w.model), layers(w), METHODS["attention"]],
+            code=False,
+        ),
     output:
-        out=f"{CELL}/jobs/attend.{{shard}}.json",
+        CELL.manifest("attention", "{shard}"),
     log:
         f"{LOGS}/attend/{{model}}/{{dataset}}.{{shard}}.log",
     benchmark:
@@ -104,34 +124,44 @@ rule attend:
         mem_mb=doubling(32_000),
         runtime=doubling(60),
     params:
-        **model_call("blink.attention.stage:attend", plan.speaking, lambda w: {"layers": layers(w)}),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
 
 use rule generations as attention with:
     input:
-        manifests=every_shard(rules.attend.output.out),
-        also_layers=layers_known,
+        every_shard("attention"),
+        call=call(
+            "blink.results.gather:gather_replays",
+            lambda w: {"cell": cell(w), "table": "attention", "shards": plan.shards(w.dataset)},
+        ),
     output:
-        out=f"{CELL}/attention.parquet",
+        CELL.table("attention"),
     log:
         f"{LOGS}/attention/{{model}}/{{dataset}}.log",
     localrule: True
-    params:
-        **gathering("blink.attention.schema:ATTENTION"),
 
 
 rule verify:
     """Check a few items against the checkpoint's own forward pass with eager attention."""
     input:
-        checkpoint=rules.weights.output.out,
-        prompts=rules.prompts.output.prompts,
-        generations=rules.generations.output.out,
-        attention=rules.attention.output.out,
-        also_layers=layers_known,
+        MODEL.checkpoint,
+        DATASET.prompts,
+        CELL.table("generations"),
+        CELL.table("attention"),
+        call=call(
+            "blink.attention.stage:verify",
+            lambda w: {
+                "job": model_job(w),
+                "samples": settings.verify.samples,
+                "shards": plan.shards(w.dataset),
+            },
+            reruns_on=lambda w: [plan.speaking(w.model), settings.verify, METHODS["verification"]],
+            code=False,
+        ),
     output:
-        out=f"{CELL}/jobs/verify.json",
+        CELL.manifest("verification"),
     log:
         f"{LOGS}/verify/{{model}}/{{dataset}}.log",
     benchmark:
@@ -144,33 +174,40 @@ rule verify:
         mem_mb=doubling(32_000),
         runtime=doubling(30),
     params:
-        **model_call("blink.attention.stage:verify", plan.speaking, lambda w: dict(settings.verify)),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
 
 use rule generations as verification with:
     input:
-        manifests=[rules.verify.output.out],
-        also_layers=layers_known,
+        CELL.manifest("verification"),
+        call=call(
+            "blink.results.gather:gather_replays",
+            lambda w: {"cell": cell(w), "table": "verification", "shards": 1},
+        ),
     output:
-        out=f"{CELL}/verification.parquet",
+        CELL.table("verification"),
     log:
         f"{LOGS}/verification/{{model}}/{{dataset}}.log",
     localrule: True
-    params:
-        **gathering("blink.attention.schema:VERIFICATION"),
 
 
 rule blindfold:
     """Replay some responses with the image hidden."""
     input:
-        checkpoint=rules.weights.output.out,
-        prompts=rules.prompts.output.prompts,
-        generations=rules.generations.output.out,
-        boxes=rules.boxes.output.out,
+        MODEL.checkpoint,
+        DATASET.prompts,
+        DATASET.boxes,
+        CELL.table("generations"),
+        call=call(
+            "blink.attention.stage:blindfold",
+            lambda w: {"job": model_job(w), "samples": settings.blindfold.samples},
+            reruns_on=lambda w: [plan.speaking(w.model), settings.blindfold, METHODS["blindfold"]],
+            code=False,
+        ),
     output:
-        out=f"{CELL}/jobs/blindfold.json",
+        CELL.manifest("blindfold"),
     log:
         f"{LOGS}/blindfold/{{model}}/{{dataset}}.log",
     benchmark:
@@ -183,20 +220,20 @@ rule blindfold:
         mem_mb=doubling(32_000),
         runtime=doubling(120),
     params:
-        **model_call(
-            "blink.attention.stage:blindfold", plan.speaking, lambda w: dict(settings.blindfold)
-        ),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
 
 use rule generations as blindfolded with:
     input:
-        manifests=[rules.blindfold.output.out],
+        CELL.manifest("blindfold"),
+        call=call(
+            "blink.results.gather:gather_replays",
+            lambda w: {"cell": cell(w), "table": "blindfold", "shards": 1},
+        ),
     output:
-        out=f"{CELL}/blindfold.parquet",
+        CELL.table("blindfold"),
     log:
         f"{LOGS}/blindfolded/{{model}}/{{dataset}}.log",
     localrule: True
-    params:
-        **gathering("blink.attention.schema:BLINDFOLD"),

@@ -4,16 +4,16 @@ include: "report_files.smk"
 rule figures:
     """Draw every figure in one job, since importing seaborn takes longer than a figure does."""
     input:
-        tables=expand(f"{REPORTS}/tables/{{name}}.csv", name=ANALYSED),
-        paper=PAPER,
-        also_read=STORED,
+        ANALYSED_FILES,
+        STORED,
+        call=call("blink.report.stage:draw_figures", report_arguments, reruns_on=report_state),
     output:
-        also_figures=[
+        [
             file
             for name, (category, title) in names.FIGURES.items()
             for file in figure_files(name, name, category, {"figure": title})
         ],
-        also_examples=[
+        [
             file
             for model in study.models
             for dataset in study.datasets
@@ -30,7 +30,7 @@ rule figures:
     conda:
         "../envs/analysis.yaml"
     params:
-        **report_call("draw_figures"),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
@@ -38,19 +38,24 @@ rule figures:
 rule viewer:
     """Build the trace viewer."""
     input:
-        also_read=STORED,
+        STORED,
+        call=call(
+            "blink.report.viewer.stage:build_viewer",
+            lambda w: {
+                **GRID,
+                "quantile": settings.analysis.quadrant_quantile,
+                "out": f"{REPORTS}/viewer.html",
+            },
+        ),
     output:
-        out=f"{REPORTS}/viewer.html",
-        also_data=directory(f"{REPORTS}/viewer_data"),
+        f"{REPORTS}/viewer.html",
+        directory(f"{REPORTS}/viewer_data"),
     log:
         f"{LOGS}/viewer.log",
     conda:
         "../envs/analysis.yaml"
     params:
-        **call(
-            "blink.report.viewer.stage:build_viewer",
-            lambda w: {**GRID, "quantile": settings.analysis.quadrant_quantile},
-        ),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
@@ -58,23 +63,24 @@ rule viewer:
 rule index:
     """Judge the findings, and write the page and the LaTeX tables."""
     input:
-        tables=table_files(ANALYSED, "csv"),
-        paper=PAPER,
-        also_figures=expand(f"{REPORTS}/figures/{{name}}.png", name=names.FIGURES),
-        also_read=STORED,
-        also_viewer=rules.viewer.output.out,
+        table_files(ANALYSED, "csv"),
+        STORED,
+        RESULTS.features,
+        expand(f"{REPORTS}/figures/{{name}}.png", name=names.FIGURES),
+        f"{REPORTS}/viewer.html",
+        call=call("blink.report.stage:write_index", report_arguments, reruns_on=report_state),
     output:
-        also_page=f"{REPORTS}/index.html",
-        also_summary=listed("summary.html", "summary", "Findings", {"page": "What this run found"}),
-        also_tables=table_files(names.TABLES, "csv"),
-        also_latex=table_files([*ANALYSED, *names.TABLES], "tex"),
+        f"{REPORTS}/index.html",
+        listed("summary.html", "summary", "Findings", {"page": "What this run found"}),
+        table_files(names.TABLES, "csv"),
+        table_files([*ANALYSED, *names.TABLES], "tex"),
     log:
         f"{LOGS}/index.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        **report_call("write_index"),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
@@ -82,15 +88,24 @@ rule index:
 rule layers_figure:
     """Optional: Figure 3 with every data set that has boxes beside the calibration set."""
     input:
-        table=rules.layers_by_dataset.output.out,
+        rules.layers_by_dataset.output,
+        call=call(
+            "blink.report.stage:draw_layers",
+            lambda w: {
+                **GRID,
+                "settings": settings.analysis,
+                "table": rules.layers_by_dataset.output[0],
+                "out": REPORTS,
+            },
+        ),
     output:
-        also_figure=expand(f"{REPORTS}/figures/layers_by_dataset.{{suffix}}", suffix=names.FORMATS),
-        also_latex=f"{REPORTS}/tables/layers_by_dataset.tex",
+        expand(f"{REPORTS}/figures/layers_by_dataset.{{suffix}}", suffix=names.FORMATS),
+        f"{REPORTS}/tables/layers_by_dataset.tex",
     log:
         f"{LOGS}/layers_figure.log",
     conda:
         "../envs/analysis.yaml"
     params:
-        **report_call("draw_layers"),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"

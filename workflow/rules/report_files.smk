@@ -1,19 +1,26 @@
 from blink.report import names
 
 ANALYSED = [*TABLES, "layers", "monitors"]
+ANALYSED_FILES = expand(f"{REPORTS}/tables/{{name}}.csv", name=ANALYSED)
 PAPER = sorted((plan.root / "resources" / "paper").glob("*.csv"))
 # Each is declared, since a change to one can leave the features as they were.
 STORED = [
     *every_cell([*rules.features.output, *rules.grade.output]),
     *every_cell([*rules.generations.output, *rules.attention.output]),
-    *expand([rules.items.output.items_, *rules.boxes.output], dataset=study.datasets),
+    *expand([DATASET.items, DATASET.boxes], dataset=plan.datasets),
+    *expand(MODEL.layers, model=study.models),
 ]
-GRID = {"results": RESULTS, "models": study.models, "datasets": study.datasets}
+GRID = {"results": RESULTS.root, "models": study.models, "datasets": study.datasets}
 
 
-def report_call(function):
+def report_arguments(w):
     values = {**GRID, "settings": settings.analysis, "out": REPORTS}
-    return call(f"blink.report.stage:{function}", lambda w: values)
+    return {**values, "tables": ANALYSED_FILES, "paper": PAPER}
+
+
+def report_state(w):
+    """The paper's tables count by their content, wherever blink is installed."""
+    return {**report_arguments(w), "paper": [content(file) for file in PAPER]}
 
 
 def listed(path, caption, category, labels, subcategory=None):

@@ -1,5 +1,9 @@
+# Every rule calls one Python function. Its input `call` names the function and gives its
+# arguments, and makes the job run again whenever its results would not be what they are now.
+import atexit
 import os
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -7,10 +11,13 @@ import yaml
 from snakemake.settings.types import DeploymentMethod, Quietness
 
 from blink.config import NAME, load
+from blink.digests import load_digests, save_digests
 from blink.errors import BlinkError
+from blink.results.layout import StudyFiles
+from blink.results.methods import METHODS
+from blink.results.tidy import remove_outdated
 from blink.signals.schema import LAYERS
-from blink.store import sweep
-from blink.workflow.calls import Calls
+from blink.workflow.calls import DIGESTS, Calls
 from blink.workflow.plan import Plan, content
 
 
@@ -22,18 +29,21 @@ def plain_errors():
         raise SystemExit(f"blink: {error}")
 
 
+STARTED = time.time()
+load_digests(DIGESTS)
+atexit.register(save_digests, DIGESTS.absolute())
+
 with plain_errors():
     # Not `configfile:`, which a module skips, and which would merge `path` with `source`.
     shipped = Path(workflow.source_path("../../config/config.yaml")).read_bytes()
-    settings = load(config, yaml.safe_load(shipped))
+    files_given = [Path(file).stem for file in workflow.config_settings.configfiles]
+    settings = load(config, yaml.safe_load(shipped), "+".join(files_given))
     study = settings.study
     plan = Plan(settings, Path(str(workflow.current_basedir)).parents[1])
     plan.check_inputs()
 
 # Captions read the defaults too.
 config.update(settings.model_dump(mode="json"))
-IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-call = Calls("python" if IN_CONDA else sys.executable)
 
 # One model job at a time on one machine, unless `--resources gpu=N` says otherwise. This is not
 # in profiles/default, which would override the SLURM profile and serialise a cluster's jobs.
@@ -42,20 +52,16 @@ GPUS = getattr(workflow.global_resources.get("gpu"), "value", None) or 1
 if not ON_CLUSTER:
     workflow.register_resource("gpu", GPUS)
 
-RESULTS = f"results/{study.name}"
+RESULTS = StudyFiles(Path("results", study.name))
 REPORTS = f"reports/{study.name}"
 LOGS = f"logs/{study.name}"
-STORE = f"{RESULTS}/store"
-CELL = f"{RESULTS}/cells/{{model}}/{{dataset}}"
-DATASET = f"{RESULTS}/datasets/{{dataset}}"
-MODEL = f"{RESULTS}/models/{{model}}"
+MODEL = RESULTS.model("{model}")
+DATASET = RESULTS.dataset("{dataset}")
+CELL = RESULTS.cell("{model}", "{dataset}")
 
-# Snakemake sees changed settings only through its records in .snakemake. This file is lost with
-# them. The new one is newer than every result, so all jobs run again, and use what is stored.
-TRACKED = Path(f".snakemake/blink-studies/{study.name}")
-if not TRACKED.exists():
-    TRACKED.parent.mkdir(parents=True, exist_ok=True)
-    TRACKED.touch()
+IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+calls = Calls("python" if IN_CONDA else sys.executable, RESULTS.receipts)
+call = calls.call
 
 
 wildcard_constraints:
@@ -64,52 +70,23 @@ wildcard_constraints:
     shard=r"\d+",
 
 
+def cell(w):
+    return RESULTS.cell(w.model, w.dataset)
+
+
 def every_cell(pattern):
     return expand(pattern, model=study.models, dataset=study.datasets)
 
 
-def every_shard(pattern):
-    return lambda w: expand(pattern, shard=plan.shards(w.dataset), **w)
+def every_shard(table):
+    """The lists that a cell's model jobs write for that table."""
+    return lambda w: [cell(w).manifest(table, shard) for shard in range(plan.shards(w.dataset))]
 
 
-def preparing(part):
-    """Load a data set again when that `part` of its survey changes."""
-    values = {"templates": settings.prompts, "pictures": f"{RESULTS}/pictures"}
-    return call(
-        "blink.data.stage:prepare",
-        lambda w: {"name": w.dataset, "settings": settings.datasets[w.dataset], **values},
-        lambda w: {"survey": getattr(plan.survey(w.dataset), part), **values},
-    )
-
-
-def model_call(target, reruns_on, own=lambda w: {}, **fixed):
-    """A model stage. It reruns on the settings that decide its results, and never on code."""
-
-    def values(w):
-        return {
-            "label": f"{w.model} on {w.dataset}",
-            "model": settings.models[w.model],
-            "pictures": f"{RESULTS}/pictures",
-            "store": STORE,
-            "shard": plan.shard(w.shard) if "shard" in w.keys() else None,
-            **fixed,
-        }
-
-    return call(
-        target,
-        lambda w: values(w) | own(w),
-        lambda w: reruns_on(w.model) | own(w),
-        code=False,
-    )
-
-
-def gathering(table):
-    """Gathering only copies, so no change of code reruns it and the model rules after it."""
-    return call("blink.store:gather", lambda w: {"table": table, "store": STORE}, code=False)
-
-
-def calibration(pattern):
-    return pattern.replace("{dataset}", study.calibration)
+def model_job(w):
+    """The cell that a model rule works on and, if the rule has shards, its part of it."""
+    shard = {"shard": w.shard, "shard_size": study.shard_size} if "shard" in w.keys() else {}
+    return {"cell": cell(w), "model": settings.models[w.model], **shard}
 
 
 def model_threads():
@@ -132,19 +109,14 @@ def engine_environment(w):
 
 
 def layers(w):
-    """The grounding layers: pinned, or known once `select_layers` has run."""
+    """The grounding layers: pinned, or known once `select_layers` has run.
+
+    A job that asks for them waits for that rule, and then runs only if they have changed.
+    """
     if pinned := settings.models[w.model].layers:
         return pinned
-    chosen = checkpoints.select_layers.get(model=w.model).output.out
+    chosen = checkpoints.select_layers.get(model=w.model).output[0]
     return LAYERS.read_json(Path(chosen))["layers"]
-
-
-def layers_known(w):
-    """No file, but a wait: Snakemake judges the job anew once the layers are selected.
-
-    The job thus reruns if they changed, and not whenever layers.json is written again.
-    """
-    return layers(w)[:0]
 
 
 def check_devices():
@@ -154,9 +126,15 @@ def check_devices():
             plan.check_devices({job.wildcards.model for job in jobs if job.resources.get("gpu")})
 
 
+def remove_what_this_run_outdates():
+    """A run that stops short of the report must not leave the old one beside its new results."""
+    changing = [str(file) for job in workflow.dag.needrun_jobs() for file in job.output]
+    remove_outdated(RESULTS, changing, {str(f) for job in workflow.dag.jobs for f in job.output})
+
+
 def hush_scheduler():
     """`--quiet rules` leaves the count of steps and the jobs' own words, without these between."""
-    chatter = ("Select jobs", "Execute ", "Finished jobid", "Updating checkpoint", "Removing temp")
+    chatter = ("Select jobs", "Execute ", "Finished jobid", "Updating checkpoint")
     chatter += ("Activating conda", "DAG of jobs will")
     if Quietness.RULES in (workflow.output_settings.quiet or ()):
         logger.addFilter(lambda record: not str(record.msg).startswith(chatter))
@@ -165,9 +143,3 @@ def hush_scheduler():
 def say_where():
     if os.path.exists(index := f"{REPORTS}/index.html"):
         print(f"\nThe report is at {os.path.abspath(index)}")
-
-
-def layer_call(datasets):
-    values = {"results": RESULTS, "models": study.models, "calibration": study.calibration}
-    values |= {"datasets": datasets, "settings": settings.analysis}
-    return call("blink.stats.layers:write_layers", lambda w: values)

@@ -1,24 +1,34 @@
+CALIBRATED = RESULTS.cell("{model}", study.calibration)
+# The tables of a cell that its features wait for, if their stage is on.
+CHECKS = {"verification": settings.verify.samples, "blindfold": settings.blindfold.samples}
+CHECKED = [table for table, samples in CHECKS.items() if samples]
+
+
 checkpoint select_layers:
     """Rank the layers by how well they find the evidence (Eq. 2 and 3)."""
     input:
-        calibration=calibration(rules.calibration.output.out),
-        boxes=calibration(rules.boxes.output.out),
+        CALIBRATED.table("calibration"),
+        CALIBRATED.dataset.boxes,
+        call=call(
+            "blink.signals.stage:select_layers",
+            lambda w: {
+                "model": w.model,
+                "calibration": RESULTS.cell(w.model, study.calibration).table("calibration"),
+                "boxes": CALIBRATED.dataset.boxes,
+                "pinned": settings.models[w.model].layers,
+                "block": study.grounding_layers,
+                "out": RESULTS.model(w.model).layers,
+            },
+        ),
     output:
-        out=f"{MODEL}/layers.json",
+        MODEL.layers,
     log:
         f"{LOGS}/select_layers/{{model}}.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        **call(
-            "blink.signals.stage:select_layers",
-            lambda w: {
-                "model": w.model,
-                "pinned": settings.models[w.model].layers,
-                "block": study.grounding_layers,
-            },
-        ),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
@@ -26,22 +36,29 @@ checkpoint select_layers:
 rule grade:
     """Judge each response by both rules."""
     input:
-        generations=rules.generations.output.out,
-        items_=rules.items.output.items_,
-        overrides=str(settings.grading.overrides or "") or [],
+        CELL.table("generations"),
+        DATASET.items,
+        call=call(
+            "blink.grading.stage:grade_cell",
+            lambda w: {
+                **w,
+                "generations": cell(w).table("generations"),
+                "items": cell(w).dataset.items,
+                "settings": settings.grading,
+                "overrides": settings.grading.overrides,
+                "out": cell(w).table("grades"),
+            },
+            reruns_on=lambda w: [settings.grading, content(settings.grading.overrides)],
+        ),
     output:
-        out=f"{CELL}/grades.parquet",
+        CELL.table("grades"),
     log:
         f"{LOGS}/grade/{{model}}/{{dataset}}.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        **call(
-            "blink.grading.stage:grade_cell",
-            lambda w: {**w, "settings": settings.grading},
-            lambda w: {"settings": settings.grading, "file": content(settings.grading.overrides)},
-        ),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
@@ -49,23 +66,31 @@ rule grade:
 rule features:
     """Reduce each trace to one row of signals. A cell that fails `verify` stops here."""
     input:
-        generations=rules.generations.output.out,
-        attention=rules.attention.output.out,
-        grades=rules.grade.output.out,
-        items_=rules.items.output.items_,
-        boxes=rules.boxes.output.out,
-        blindfold=rules.blindfolded.output.out if settings.blindfold.samples else [],
-        also_verified=rules.verification.output.out if settings.verify.samples else [],
+        [CELL.table(name) for name in ["generations", "attention", "grades", *CHECKED]],
+        DATASET.items,
+        DATASET.boxes,
+        call=call(
+            "blink.signals.stage:cell_features",
+            lambda w: {
+                **w,
+                **{name: cell(w).table(name) for name in ("generations", "attention", "grades")},
+                **{name: cell(w).table(name) if name in CHECKED else None for name in CHECKS},
+                "items": cell(w).dataset.items,
+                "boxes": cell(w).dataset.boxes,
+                "out": cell(w).table("features"),
+                "curves": cell(w).table("curves"),
+            },
+        ),
     output:
-        out=f"{CELL}/features.parquet",
-        curves=f"{CELL}/curves.parquet",
+        CELL.table("features"),
+        CELL.table("curves"),
     log:
         f"{LOGS}/features/{{model}}/{{dataset}}.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        **call("blink.signals.stage:cell_features", dict),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
 
@@ -73,15 +98,19 @@ rule features:
 rule all_features:
     """Stack every cell's signals."""
     input:
-        cells=every_cell(rules.features.output.out),
+        every_cell(CELL.table("features")),
+        call=call(
+            "blink.signals.stage:combine",
+            lambda w: {"cells": every_cell(CELL.table("features")), "out": RESULTS.features},
+        ),
     output:
-        out=f"{RESULTS}/features.parquet",
+        RESULTS.features,
     log:
         f"{LOGS}/all_features.log",
     localrule: True
     conda:
         "../envs/analysis.yaml"
     params:
-        **call("blink.signals.stage:combine"),
+        command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"

@@ -1,6 +1,6 @@
 """The `calibrate`, `attend`, `verify` and `blindfold` rules."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 from itertools import islice
@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from blink.attention.schema import ATTENTION, BLINDFOLD, CALIBRATION, VERIFICATION
 from blink.data.schema import BOXES
-from blink.errors import BlinkError
+from blink.errors import BlinkError, ResponsesRefused
 from blink.files import digest
 from blink.generation.schema import GENERATIONS
-from blink.models.job import Job, Work
-from blink.store import Store
-from blink.tables import Row, Table
+from blink.results.job import Job, Work
+from blink.results.store import Store, listed_keys
+from blink.tables import Row, Table, check_sources
 
 if TYPE_CHECKING:
     from blink.models.chat import Chat, Prompt
@@ -24,39 +24,44 @@ Read = Callable[["Model", "Prompt", Row], Row]
 _REPLAYED = ["id", "prompt_key", "skipped", "prompt_token_ids", "token_ids", "positions"]
 
 
-def calibrate(job: Job, system_prompt: str | None) -> None:
+def calibrate(job: Job, system_prompt: str | None) -> list[Path]:
     def read(model: "Model", prompt: "Prompt", item: Row) -> Row:
         from blink.attention.replay import calibrate
 
         return calibrate(model, prompt)
 
     # Eq. 2 reads the end of the prompt as the user wrote it, before any opener.
-    _run(job, CALIBRATION, job.items(), read, {}, system_prompt, lead=False)
+    return _run(job, CALIBRATION, job.items(), read, system_prompt, lead=False)
 
 
-def attend(job: Job, generations: Path, layers: list[int]) -> None:
+def attend(job: Job, layers: list[int]) -> list[Path]:
     def read(model: "Model", prompt: "Prompt", item: Row) -> Row:
         from blink.attention.replay import replay
 
         return replay(model, prompt, item, layers)
 
-    items = [item | {"inputs": layers} for item in _responses(job, generations)]
-    made = GENERATIONS.provenance(generations)
+    items = [item | {"inputs": layers} for item in _responses(job)]
+    made = GENERATIONS.provenance(job.cell.table("generations"))
     setup = {"checkpoint": made["checkpoint"], "revision": made["revision"], **made["settings"]}
     provenance = {name: made.get(name) for name in ("engine", "reasoning", "settings")}
     provenance |= {"layers": layers, "setup": setup | {"layers": layers}}
-    _run(job, ATTENTION, items, read, provenance, _system_prompt(generations), layers=layers)
+    return _replay(job, ATTENTION, items, read, provenance=provenance, layers=layers)
 
 
-def verify(job: Job, generations: Path, attention: Path, samples: int) -> None:
-    """Check the first `samples` items, and the first that shows several pictures."""
+def verify(job: Job, samples: int, shards: int) -> list[Path]:
+    """Check the first `samples` items, the first with several pictures, and the first that each
+    job got from a server."""
+    generations, attention = job.cell.table("generations"), job.cell.table("attention")
+    store = Store(job.cell.study.store, GENERATIONS)
+    keys = listed_keys(job.cell, GENERATIONS, shards)
+    server_jobs = [GENERATIONS.provenance(store.path(key)).get("job") for key in keys]
     chosen: dict[str, Row] = {}
-    most_pictures = 1
-    for usable in _responses(job, generations, "logprob"):
-        first_of_several = len(usable["pictures"]) > most_pictures == 1
-        if not usable["skipped"] and (len(chosen) < samples or first_of_several):
-            chosen[usable["id"]] = usable
-            most_pictures = max(most_pictures, len(usable["pictures"]))
+    covered: set[Any] = {None, False}
+    for usable, server_job in zip(_responses(job, "logprob"), server_jobs, strict=True):
+        kinds = {server_job, len(usable["pictures"]) > 1}
+        if not usable["skipped"] and (len(chosen) < samples or not kinds <= covered):
+            chosen[usable["id"]] = usable | {"server_job": server_job}
+            covered |= kinds
     layers = ATTENTION.provenance(attention)["layers"]
     for row in ATTENTION.rows(attention, ["id", "visual_index", "image", "position_maps"]):
         if item := chosen.get(row["id"]):
@@ -69,14 +74,23 @@ def verify(job: Job, generations: Path, attention: Path, samples: int) -> None:
         from blink.models.devices import placement
 
         found = compare(model, prompt, item, item["attention"], layers)
-        exact = {placement(job.model)[1], *(run["dtype"] for run in runs)} == {"float32"}
-        judge(item["id"], found, "float32" if exact else "bfloat16")
+        exact = {placement(model.chat.settings)[1], *(run["dtype"] for run in runs)} == {"float32"}
+        try:
+            judge(item["id"], found, "float32" if exact else "bfloat16")
+        except ResponsesRefused as error:
+            if item["server_job"] is None:
+                raise
+            alike = [k for k, j in zip(keys, server_jobs, strict=True) if j == item["server_job"]]
+            raise BlinkError(
+                f"{error} The {len(alike)} responses that came with this one have been moved to "
+                f"{store.set_aside(alike)}, and the next run asks the server again."
+            ) from error
         return asdict(found)
 
-    _run(job, VERIFICATION, list(chosen.values()), read, {}, _system_prompt(generations))
+    return _replay(job, VERIFICATION, list(chosen.values()), read, inputs=[attention])
 
 
-def blindfold(job: Job, generations: Path, boxes: Path, samples: int) -> None:
+def blindfold(job: Job, samples: int) -> list[Path]:
     """Replay the first `samples` items that stopped normally, with reasoning and an answer."""
 
     def read(model: "Model", prompt: "Prompt", item: Row) -> Row:
@@ -84,13 +98,24 @@ def blindfold(job: Job, generations: Path, boxes: Path, samples: int) -> None:
 
         return blindfold(model, prompt, item, item["inputs"])
 
+    boxes = job.cell.dataset.boxes
     evidence = {row["id"]: row["boxes"] for row in BOXES.rows(boxes)}
     whole = (
         item | {"inputs": evidence.get(item["id"], [])}
-        for item in _responses(job, generations, "termination")
+        for item in _responses(job, "termination")
         if item["termination"] == "normal_stop" and item["positions"].min() >= 0
     )
-    _run(job, BLINDFOLD, list(islice(whole, samples)), read, {}, _system_prompt(generations))
+    return _replay(job, BLINDFOLD, list(islice(whole, samples)), read, inputs=[boxes])
+
+
+def _replay(
+    job: Job, table: Table, items: list[Row], read: Read, inputs: Sequence[Path] = (), **more: Any
+) -> list[Path]:
+    """Run on the cell's responses, with the system prompt and dtype that they were made with."""
+    made = GENERATIONS.provenance(generations := job.cell.table("generations"))
+    system_prompt = made["settings"]["generation"]["system_prompt"]
+    job = job.in_dtype(made.get("dtype"))
+    return _run(job, table, items, read, system_prompt, inputs=[generations, *inputs], **more)
 
 
 def _run(
@@ -98,12 +123,13 @@ def _run(
     table: Table,
     items: list[Row],
     read: Read,
-    provenance: dict[str, Any],
     system_prompt: str | None,
     *,
+    provenance: dict[str, Any] | None = None,
+    inputs: Sequence[Path] = (),
     layers: list[int] | None = None,
     lead: bool = True,
-) -> None:
+) -> list[Path]:
     """An item's key covers its response, if it has one, and whatever else is in its `inputs`."""
 
     def results(model: "Model", todo: Iterable[Row]) -> Iterator[tuple[Row, Row]]:
@@ -131,28 +157,21 @@ def _run(
         from blink.models.devices import describe
         from blink.models.model import Model
 
-        return Work(partial(results, Model.load(chat, layers)), describe(job.model))
+        return Work(partial(results, Model.load(chat, layers)), describe(chat.settings))
 
-    store = Store(job.store, table)
+    store = Store(job.cell.study.store, table)
     keyed = {
         store.key(job.identity(item), system_prompt, item.get("response"), item.get("inputs")): item
         for item in items
     }
-    job.run(store, keyed, work, {"settings": {"model": job.model.seeing()}} | provenance)
+    settings = {"settings": {"model": job.model.seeing()}}
+    return job.run(store, keyed, work, settings | (provenance or {}), inputs)
 
 
-def _responses(job: Job, generations: Path, *columns: str) -> Iterator[Row]:
+def _responses(job: Job, *columns: str) -> Iterator[Row]:
     """The job's items, each with its stored response and a digest of that as `response`."""
+    check_sources(generations := job.cell.table("generations"))
     rows = job.share(GENERATIONS.rows(generations, [*_REPLAYED, *columns]))
     for item, row in zip(job.items(), rows, strict=True):
-        if (item["id"], item["prompt_key"]) != (row["id"], row["prompt_key"]):
-            raise BlinkError(
-                f"Item {item['id']} has changed since {generations} was written. Run again with "
-                "`--forcerun generate`: only changed items will be redone."
-            )
         arrays = [] if row["skipped"] else [row[name].tolist() for name in _REPLAYED[3:]]
         yield item | row | {"response": digest([row["skipped"], arrays])}
-
-
-def _system_prompt(generations: Path) -> str | None:
-    return GENERATIONS.provenance(generations)["settings"]["generation"]["system_prompt"]

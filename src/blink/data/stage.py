@@ -9,7 +9,8 @@ from blink.data.dataset import in_prompt_order, open_dataset
 from blink.data.labels import labels_for
 from blink.data.schema import BOXES, ITEMS, PROMPTS
 from blink.data.settings import DatasetSettings, PromptSettings
-from blink.files import atomic
+from blink.files import atomic, digest
+from blink.tables import sources
 
 
 def prepare(
@@ -25,7 +26,7 @@ def prepare(
     with open_dataset(str(settings.path or name), settings, pictures) as dataset:
         for path in {path for item in dataset.items for path in item.images}:
             stored = pictures / dataset.pictures[path].key
-            if not stored.exists():
+            if not stored.exists() or digest(stored.read_bytes()) != stored.name:
                 with atomic(stored) as scratch:
                     shutil.copyfile(path, scratch)
     for note in dataset.notes:
@@ -49,4 +50,4 @@ def join_boxes(items: Path, labels: Path | None, out: Path, pictures: Path) -> N
             boxes, author = in_prompt_order(label.boxes, item["picture_order"]), label.labelled_by
         if boxes:
             rows.append({"id": item["id"], "boxes": boxes, "labelled_by": author})
-    BOXES.write(out, rows)
+    BOXES.write(out, rows, made_from=sources(items))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from blink.data.benchmarks.hub import benchmark_of
 from blink.data.items import Item, read_items
 from blink.data.sampling import sample_order
 from blink.data.settings import DatasetSettings
+from blink.digests import file_digest
 from blink.errors import BlinkError
 from blink.files import digest
 
@@ -58,9 +60,6 @@ def _stamps(paths: Iterable[Path], folder: Path) -> list[Any]:
     stamps: list[Any] = []
     for path in paths:
         stamps.append(os.path.relpath(path, folder))
-        try:
-            status = path.stat()
-        except (OSError, ValueError):  # embedded and named by its content, or missing
-            continue
-        stamps.append([status.st_size, status.st_mtime_ns])
+        with suppress(OSError, ValueError):  # embedded and named by its content, or missing
+            stamps.append(file_digest(path))
     return stamps

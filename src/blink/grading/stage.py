@@ -10,7 +10,7 @@ from blink.grading.options import letter, reference_index
 from blink.grading.overrides import read_overrides, response_key, verdicts_for
 from blink.grading.schema import GRADES, TAIL_CHARACTERS
 from blink.grading.settings import GradingSettings, Rule
-from blink.tables import Row
+from blink.tables import Row, sources
 
 
 def grade_cell(
@@ -44,7 +44,7 @@ def grade_cell(
         for row in rows:
             if row["id"] in verdicts:
                 row.update(correct=verdicts[row["id"]], overruled=True)
-    GRADES.write(out, rows, {"rule": settings.rule})
+    GRADES.write(out, rows, {"rule": settings.rule}, sources(generations, items))
 
 
 def _graded(generation: Row, item: Row, rule: Rule) -> Row:

@@ -1,12 +1,12 @@
 """Finding a checkpoint, fixing its identity, and refusing one that blink cannot read."""
 
-import hashlib
 import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from blink.digests import file_digest
 from blink.errors import BlinkError
 from blink.files import Format, digest
 from blink.models.settings import ModelSettings
@@ -72,9 +72,8 @@ def fetch_stage(name: str, revision: str | None, store: Path, out: Path) -> None
 
 
 def files_state(settings: ModelSettings) -> str:
-    """Changes whenever a local checkpoint might have, without reading it."""
-    files = _files(Path(settings.checkpoint))
-    return digest([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+    """A local checkpoint's revision as it is now. It is constant for one on the hub."""
+    return _content(Path(settings.checkpoint))
 
 
 def _files(folder: Path) -> list[Path]:
@@ -102,11 +101,7 @@ def _read_json(path: Path) -> dict[str, Any]:
 
 
 def _content(folder: Path) -> str:
-    hashes = {}
-    for file in _files(folder):
-        with file.open("rb") as stream:
-            hashes[file.name] = hashlib.file_digest(stream, "sha256").hexdigest()
-    return digest(hashes)
+    return digest({file.name: file_digest(file) for file in _files(folder)})
 
 
 def _download(name: str, revision: str | None, files: list[str]) -> Path:

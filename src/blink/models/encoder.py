@@ -1,10 +1,12 @@
 """Encodes each distinct picture once."""
 
 from collections import OrderedDict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
@@ -35,13 +37,13 @@ class Encoder:
 
     def _encode(self, picture: Picture) -> Tensor:
         path = self._path(picture)
-        if path and path.exists():
-            return load(path.read_bytes())["features"]
+        if path and (saved := _saved(path)) is not None:
+            return saved
         with torch.inference_mode():
             features = self.chat.family.encode(self.network, picture.pixels).cpu()
         if path and features.nbytes <= _LARGEST_SAVED:
             with atomic(path) as scratch:
-                scratch.write_bytes(save({"features": features.contiguous()}))
+                scratch.write_bytes(save({_checksum(features): features.contiguous()}))
         return features
 
     def _path(self, picture: Picture) -> Path | None:
@@ -52,3 +54,16 @@ class Encoder:
             [digest(pixels.tobytes()), digest(picture.rects.tobytes()), str(self.network.dtype)]
         )
         return self.chat.encodings / f"{key}.safetensors"
+
+
+def _saved(path: Path) -> Tensor | None:
+    """None if the file is missing or damaged. Its one tensor is named by its own checksum."""
+    with suppress(OSError, SafetensorError, ValueError):
+        ((name, features),) = load(path.read_bytes()).items()
+        if name == _checksum(features):
+            return features
+    return None
+
+
+def _checksum(features: Tensor) -> str:
+    return digest(features.contiguous().view(torch.uint8).numpy().tobytes())

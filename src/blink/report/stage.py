@@ -15,7 +15,7 @@ from blink.report.run import Run
 from blink.report.wording import in_plain_words
 from blink.stats.csv import read_csv, write_csv
 from blink.stats.settings import AnalysisSettings
-from blink.tables import Row
+from blink.tables import Row, check_sources
 
 
 def draw_figures(
@@ -60,6 +60,7 @@ def write_index(
     out: Path,
 ) -> None:
     """Write the pages, and in out/tables/ `names.TABLES` and every table as LaTeX."""
+    check_sources(results / "features.parquet")
     paper_tables = _read(paper)
     run = Run(results, models, datasets, settings, published.join(_read(tables), paper_tables))
     findings = judge_findings(run)

@@ -13,7 +13,7 @@ from blink.signals.curves import item_curves, summarise
 from blink.signals.item import Boxes, blindfold_drops, item_signals
 from blink.signals.layers import grounding_block, score_layers
 from blink.signals.schema import CURVES, FEATURES, LAYERS
-from blink.tables import Row
+from blink.tables import Row, check_sources, sources
 
 _LABELS = ("correct", "parsed", "correct_robust", "correct_paper")
 _TEXTS = ("pieces", "reasoning_text", "answer_text")
@@ -66,8 +66,11 @@ def cell_features(
     blindfold: Path | None,
     out: Path,
     curves: Path,
+    verification: Path | None = None,
 ) -> None:
     """Write one row of signals for each sampled item, and the cell's mean curves."""
+    made_from = sources(generations, attention, grades, items, boxes, blindfold, verification)
+    check_sources(*made_from)
     sampled = _by_id(ITEMS.rows(items, ["id", "prompt_key", "group", "category"]))
     verdicts = _by_id(GRADES.rows(grades, ["id", *_LABELS]))
     hidden = _by_id(BLINDFOLD.rows(blindfold)) if blindfold else {}
@@ -94,8 +97,8 @@ def cell_features(
                     traced.append(item_curves(read, evidence.get(item)))
             yield row
 
-    FEATURES.write(out, rows(), ATTENTION.provenance(attention))
-    CURVES.write(curves, (cell | row for row in summarise(traced)))
+    FEATURES.write(out, rows(), ATTENTION.provenance(attention), made_from)
+    CURVES.write(curves, (cell | row for row in summarise(traced)), made_from=made_from)
 
 
 def combine(cells: list[Path], out: Path) -> None:
@@ -104,7 +107,8 @@ def combine(cells: list[Path], out: Path) -> None:
     for path in cells:
         if first := next(FEATURES.rows(path, ["model", "dataset"]), None):
             provenance.setdefault(first["model"], {})[first["dataset"]] = FEATURES.provenance(path)
-    FEATURES.write(out, chain.from_iterable(map(FEATURES.rows, cells)), {"cells": provenance})
+    rows = chain.from_iterable(map(FEATURES.rows, cells))
+    FEATURES.write(out, rows, {"cells": provenance}, sources(*cells))
 
 
 def traces(

@@ -31,3 +31,8 @@ def analyze(features: Path, settings: AnalysisSettings, out: Path) -> dict[str, 
     for name, frame in tables.items():
         write_csv(out / "tables" / f"{name}.csv", frame)
     return tables
+
+
+def write_tables(features: Path, settings: AnalysisSettings, out: Path) -> None:
+    """The `analyze` rule."""
+    analyze(features, settings, out)

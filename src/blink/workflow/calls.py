@@ -1,59 +1,73 @@
-"""Turns a rule's files and settings into the one call that the rule makes."""
+"""A rule's one call to a Python function, as a file that the rule takes as input.
+
+The file is newer than the rule's outputs exactly when the call has no receipt that holds. That
+makes Snakemake run the job, whatever its own records say.
+"""
 
 import json
+import os
 import shlex
-from collections.abc import Callable, Mapping
+import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from blink import __version__
+from blink.files import digest
+from blink.results.receipts import Receipt
 from blink.workflow.code import code_digest
 
-Values = Callable[[Any], Mapping[str, Any]]
+Values = Callable[[Any], Any]
 """From a job's wildcards."""
 
-_JOB_FIELDS = ("label", "model", "checkpoint", "prompts", "pictures", "store", "out", "shard")
+DIGESTS = Path(".snakemake/blink/digests.json")
+_CALLS = Path(".snakemake/blink/calls")
 _LAUNCH = str(Path(__file__).with_name("launch.py"))
 
 
 @dataclass(frozen=True)
 class Calls:
     python: str
+    receipts: Path
 
-    def __call__(
-        self,
-        target: str,
-        values: Values = lambda _: {},
-        reruns_on: Values | None = None,
-        *,
-        code: bool = True,
-    ) -> dict[str, Any]:
-        """A rule's `params`, for a call to the function `target`.
+    def call(
+        self, function: str, arguments: Values, reruns_on: Values | None = None, code: bool = True
+    ) -> Callable[[Any], str]:
+        """An input function, for the call `function(**arguments)`. `function` is `module:name`.
 
-        The function gets `values`, and the rule's inputs and outputs by their names. Names that
-        start with `also` are left out, `items_` is `items` (which Snakemake reserves), and an
-        input with no file is None. The rule reruns when `reruns_on` changes, which is `values`
-        by default, and with `code` when the function's code does.
+        The job runs again when `reruns_on` changes, which is `arguments` by default, and with
+        `code` when the function's code does.
         """
 
-        def settings(wildcards: Any) -> Any:
-            version = code_digest(target.partition(":")[0]) if code else None
-            return to_jsonable_python({**(reruns_on or values)(wildcards), "code": version})
+        def call_file(wildcards: Any) -> str:
+            given = to_jsonable_python(arguments(wildcards))
+            watched = to_jsonable_python(reruns_on(wildcards)) if reruns_on else given
+            version = [__version__, code and code_digest(function.partition(":")[0])]
+            name = digest([str(self.receipts), function, dict(wildcards.items()), watched, version])
+            receipt = self.receipts / f"{name}.json"
+            call = {"function": function, "arguments": given, "receipt": str(receipt)}
+            # In a folder of its own, since Snakemake lists each folder only once.
+            _write(path := _CALLS / name / "call.json", call, Receipt.read(receipt))
+            return str(path)
 
-        def command(wildcards: Any, input: Any, output: Any) -> str:
-            files = [*input.items(), *output.items()]
-            arguments = {
-                name.removesuffix("_"): file or None
-                for name, file in files
-                if not name.startswith("also")
-            }
-            arguments |= values(wildcards)
-            if "label" in arguments:
-                arguments["job"] = {n: arguments.pop(n) for n in _JOB_FIELDS if n in arguments}
-            encoded = json.dumps(to_jsonable_python(arguments))
-            return shlex.join([self.python, "-P", _LAUNCH, target, encoded])
+        return call_file
 
-        # Snakemake compares `settings` between runs, and ignores a function of the files.
-        return {"settings": settings, "command": command}
+    def command(self, wildcards: Any, input: Any, output: Any) -> str:
+        """The shell command that makes a rule's `call`, and then writes its receipt."""
+        call = input.get("call")
+        read = [file for file in input if file != call]
+        return shlex.join([self.python, "-P", _LAUNCH, str(call), *read, "--", *output])
+
+
+def _write(path: Path, call: dict[str, Any], receipt: Receipt | None) -> None:
+    due = receipt is None or not receipt.holds()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(uuid.uuid4().hex)
+    # Snakemake overlooks a newer input whose content it has seen before.
+    scratch.write_text(json.dumps(call | {"due": due and scratch.name}))
+    if not due:
+        os.utime(scratch, (1, 1))
+    scratch.replace(path)

@@ -1,4 +1,4 @@
-"""Starts a job with any Python: `python -P launch.py MODULE:FUNCTION JSON`.
+"""Starts a job with any Python: `python -P launch.py CALL INPUT… -- OUTPUT…`.
 
 It makes the blink that holds this file importable, and nothing that is installed beside it. A
 job in a conda environment thus runs the workflow's code with its own libraries only.

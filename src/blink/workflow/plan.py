@@ -12,6 +12,7 @@ import blink
 from blink.config import Config
 from blink.data.settings import BENCHMARKS
 from blink.data.survey import Survey, survey
+from blink.digests import file_digest
 from blink.errors import BlinkError
 from blink.files import digest
 from blink.models.checkpoint import files_state
@@ -29,12 +30,13 @@ class Plan:
     def _survey(self, dataset: str) -> Survey:
         return survey(self.config.datasets[dataset])
 
-    def shards(self, dataset: str) -> range:
-        return range(max(1, ceil(self.survey(dataset).count / self.config.study.shard_size)))
+    def shards(self, dataset: str) -> int:
+        return max(1, ceil(self.survey(dataset).count / self.config.study.shard_size))
 
-    def shard(self, index: str) -> tuple[int, int]:
-        size = self.config.study.shard_size
-        return int(index) * size, (int(index) + 1) * size
+    def prepared_from(self, dataset: str) -> str:
+        """A digest of all that a data set's stored items depend on."""
+        code = [blink.__version__, code_digest("blink.results.datasets")]
+        return digest([self.survey(dataset).everything, self.config.prompts.model_dump(), code])
 
     def labels(self, dataset: str) -> str | list[str]:
         """The data set's file of boxes, if it has one. The working directory's comes first."""
@@ -65,7 +67,6 @@ class Plan:
             "model": self.config.models[model].seeing(),
             "system_prompt": self.config.generation.system_prompt,
             "shard_size": self.config.study.shard_size,
-            "formats": [code_digest(f"blink.{p}.schema") for p in ("generation", "attention")],
         }
 
     def speaking(self, model: str) -> dict[str, Any]:
@@ -106,4 +107,4 @@ class Plan:
 
 def content(file: str | Path | list[str] | None) -> str | None:
     """A digest of a user's file, if there is one. Its age misleads once a backup is restored."""
-    return digest(Path(file).read_bytes()) if isinstance(file, str | Path) else None
+    return file_digest(Path(file)) if isinstance(file, str | Path) else None

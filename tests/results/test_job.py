@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from blink.models import devices
-from blink.models.job import preloading
+from blink.results.job import preloading
 
 
 @pytest.mark.parametrize("gpus", [0, 1])
