@@ -108,8 +108,8 @@ def _number(value: Any, who: str) -> float | None:
 
 def _cause(error: Exception) -> str:
     """The error, with the last line that it passed in the user's file."""
-    frames = traceback.extract_tb(error.__traceback__)
-    frames = [frame for frame in frames[1:] if "runpy" not in frame.filename]  # type: ignore[assignment]
+    _, *called = traceback.extract_tb(error.__traceback__)
+    frames = [frame for frame in called if frame.filename != runpy.run_path.__code__.co_filename]
     own = [frame for frame in frames if frame.filename == frames[0].filename]
     place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {error}{place}"

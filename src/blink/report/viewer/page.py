@@ -14,7 +14,7 @@ from blink.signals.causal import RELIANCE_CAVEAT
 from blink.signals.maps import NO_GEOMETRY
 from blink.trace import Trace
 
-_SCRIPTS = ("data", "heat", "chart", "pane", "figure", "list", "app")
+_SCRIPTS = ("data", "heat", "chart", "pane", "figure", "list", "address", "app")
 _FRAME_HEIGHT = 760  # pixels
 
 

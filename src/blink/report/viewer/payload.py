@@ -25,7 +25,10 @@ PICTURE_SIDE = 1024
 # The cells of all of a trace's heat maps, at a byte each. Past it, the maps get coarser.
 MOST_CELLS = 4_000_000
 _MISSING = 65535
-_LISTED = ("id", "correct", "termination", "length", "h_full", "v_thinking_auc", "reliance_mean")
+_LISTED = (
+    *("id", "item", "correct", "termination"),
+    *("length", "h_full", "v_thinking_auc", "reliance_mean"),
+)
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ def _trace(trace: Trace) -> Row:
     # A fresh trace has a time bin for each token.
     bin_edges, bin_maps = read.bin_edges, read.bin_maps
     if read.token_maps is not None:
-        bin_edges, bin_maps = np.arange(len(trace.v) + 1), read.token_maps
+        bin_edges, bin_maps = np.arange(len(trace.v) + 1, dtype=np.int32), read.token_maps
     maps = np.nan_to_num(read.position_maps), bin_maps
     evidence = np.concatenate([evidence_mass(part, trace.evidence) for part in maps])
     return {

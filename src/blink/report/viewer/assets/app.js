@@ -1,4 +1,4 @@
-// The page's state, its address and its keys.
+// The page's state, its controls and its keys.
 
 // `pinned` is the pane kept for comparison, `current` the one that the list fills, and `active`
 // the one that the keys move.
@@ -23,9 +23,39 @@ function change(action) {
   changes = changes.then(action).catch((error) => notify(error.message));
 }
 
+let addressTimer = 0;
+function writeAddress(newStep = false) {
+  clearTimeout(addressTimer);
+  if (study.folder && panes().length)
+    history[newStep ? "pushState" : "replaceState"](null, "", addressOf(panes()));
+}
+
+// Browsers limit how often the address may change, and a held key chooses many tokens a second.
+function writeAddressSoon() {
+  clearTimeout(addressTimer);
+  addressTimer = setTimeout(writeAddress, 100);
+}
+
+// A change by the reader. If it opens another item, Back returns to this one.
+function navigate(action, newStep = true) {
+  const onShow = () => JSON.stringify(panes().map(({ item }) => [item.cell, item.index]));
+  change(async () => {
+    for (const pane of panes()) pane.pause();
+    writeAddress();
+    const before = onShow();
+    await action();
+    writeAddress(newStep && onShow() !== before);
+  });
+}
+
 function redraw() {
   const view = viewOf(panes().map((pane) => pane.item));
   for (const pane of panes()) pane.draw(view);
+}
+
+function activate(active) {
+  page.active = active;
+  for (const pane of panes()) pane.root.classList.toggle("active", pane === active);
 }
 
 function layOut() {
@@ -37,43 +67,48 @@ function layOut() {
       ? "Pick another item, from any cell, to stand beside this one."
       : null,
   );
-  page.active = panes().at(-1);
+  activate(panes().at(-1));
   redraw();
-  writeAddress();
 }
 
-async function makePane(cell, entry, token) {
-  const pane = new Pane(await loadItem(cell, entry), token, writeAddress);
-  pane.root.onpointermove = () => (page.active = pane);
-  pane.root.addEventListener("focusin", () => (page.active = pane));
+async function makePane({ cell, entry, token }) {
+  const pane = new Pane(await loadItem(cell, entry), token, writeAddressSoon);
+  for (const type of ["pointerdown", "focusin"])
+    pane.root.addEventListener(type, () => activate(pane));
   return pane;
 }
 
 async function showItem(entry, token) {
-  const pane = await makePane(page.cell, entry, token);
-  page.current?.pause();
-  Object.assign(page, { entry, current: pane });
+  Object.assign(page, { current: await makePane({ cell: page.cell, entry, token }), entry });
   markInList(entry);
+  scrollListTo(entry);
   layOut();
 }
 
 async function openCell(cell) {
   Object.assign(page, { cell, entries: await loadList(cell), entry: null });
+  $("#model").value = study.cells[cell].model;
+  $("#dataset").value = study.cells[cell].dataset;
   page.shown = renderList(page.entries);
 }
 
+// Another model keeps the item, whatever the filter says of it, to show how that model sees it.
 async function pickCell() {
-  // Staying on the same item shows how another model looks at it.
-  const [id, cell] = [page.entry?.id, findCell($("#model").value, $("#dataset").value)];
-  await openCell(cell);
-  const entry = page.shown.find((entry) => entry.id === id) ?? page.shown[0] ?? page.entries[0];
+  const dataset = $("#dataset").value;
+  const id = dataset === study.cells[page.cell].dataset ? page.entry?.id : undefined;
+  await openCell(findCell($("#model").value, dataset));
+  const entry = page.entries.find((entry) => entry.id === id) ?? page.shown[0] ?? page.entries[0];
   if (entry) await showItem(entry);
 }
 
-async function refilter() {
+function resort() {
   page.shown = renderList(page.entries);
-  if (page.shown.length && !page.shown.includes(page.entry)) await showItem(page.shown[0]);
   markInList(page.entry);
+}
+
+async function refilter() {
+  resort();
+  if (page.shown.length && !page.shown.includes(page.entry)) await showItem(page.shown[0]);
 }
 
 async function stepItem(direction) {
@@ -82,7 +117,6 @@ async function stepItem(direction) {
 }
 
 function toggleCompare() {
-  if (page.current) page.pinned?.pause();
   Object.assign(
     page,
     page.pinned
@@ -92,76 +126,41 @@ function toggleCompare() {
   layOut();
 }
 
-const findCell = (model, dataset) =>
-  study.cells.findIndex((cell) => cell.model === model && cell.dataset === dataset);
-
-// #model=…&dataset=…&id=…&token=…, and the same names ending in 2 for a second item.
-// Browsers limit how often the address may change, hence the wait.
-let addressTimer;
-function writeAddress() {
-  clearTimeout(addressTimer);
-  if (study.inline) return;
-  addressTimer = setTimeout(() => {
-    const fields = panes().flatMap(({ item: { model, dataset, id }, token }, place) =>
-      Object.entries({ model, dataset, id, token: token + 1 }).map(([name, value]) => [
-        name + (place ? "2" : ""),
-        value,
-      ]),
-    );
-    history.replaceState(null, "", `#${new URLSearchParams(fields)}`);
-  }, 100);
-}
-
 async function readAddress() {
-  clearTimeout(addressTimer);
-  const fields = new URLSearchParams(location.hash.slice(1));
-  const wanted = [];
-  let missing = null;
-  for (const suffix of fields.has("id2") ? ["", "2"] : [""]) {
-    const [model, dataset] = ["model", "dataset"].map(
-      (name) => fields.get(name + suffix) ?? study.cells[0][name],
-    );
-    const [cell, id, token] = [
-      findCell(model, dataset),
-      fields.get(`id${suffix}`),
-      parseInt(fields.get(`token${suffix}`)),
-    ];
-    const entries = cell < 0 ? [] : await loadList(cell);
-    const entry =
-      id === null
-        ? (entries.find(finished) ?? entries[0])
-        : entries.find((entry) => entry.id === id);
-    if (entry) wanted.push([cell, entry, token ? token - 1 : undefined]);
-    else missing = `This study has no item ${id ?? ""} for ${model} on ${dataset}.`;
-  }
   for (const pane of panes()) pane.pause();
-  Object.assign(page, {
-    current: null,
-    pinned: wanted.length > 1 ? await makePane(...wanted[0]) : null,
-  });
-  const [cell, entry, token] = wanted.at(-1) ?? [0];
-  $("#model").value = study.cells[cell].model;
-  $("#dataset").value = study.cells[cell].dataset;
-  await openCell(cell);
-  if (entry) await showItem(entry, token);
-  else $("#panes").replaceChildren();
-  if (missing) notify(missing);
+  const fields = new URLSearchParams(location.hash.slice(1));
+  restoreList(fields);
+  const asked = itemsIn(fields);
+  const found = await Promise.all(asked.map(findItem));
+  const [last, first] = found.filter(Boolean).reverse();
+  Object.assign(page, { current: null, pinned: first ? await makePane(first) : null });
+  await openCell(last?.cell ?? 0);
+  if (last) await showItem(last.entry, last.token);
+  else layOut();
+  const missing = asked[found.indexOf(null)];
+  if (!missing) return writeAddress();
+  notify(`This study has no item ${missing.id ?? ""} for ${missing.model} on ${missing.dataset}.`);
 }
 
 function keyAction({ key, shiftKey, target }) {
   const pane = page.active?.trace ? page.active : null;
   const inList = target.id === "items";
-  const token = pane?.trace.positions[Number(key) - 1];
-  if (token >= 0) return () => pane.choose(token);
+  const step = (direction) => study.folder && (() => navigate(() => stepItem(direction)));
+  if (target.id === "search")
+    return ["Enter", "ArrowDown"].includes(key) && (() => $("#items").focus());
+  if (/^[1-8]$/.test(key)) {
+    const token = pane?.trace.marks[key - 1];
+    return () => token >= 0 && pane.choose(token);
+  }
   return {
     arrowleft: () => pane?.step(-1, shiftKey),
     arrowright: () => pane?.step(1, shiftKey),
-    arrowdown: inList && (() => change(() => stepItem(1))),
-    arrowup: inList && (() => change(() => stepItem(-1))),
-    j: () => change(() => stepItem(1)),
-    k: () => change(() => stepItem(-1)),
+    arrowdown: inList && step(1),
+    arrowup: inList && step(-1),
+    j: step(1),
+    k: step(-1),
     p: () => pane?.togglePlay(),
-    c: study.folder && (() => change(toggleCompare)),
+    c: study.folder && (() => navigate(toggleCompare)),
     h: () => $("#heat").click(),
     r: () => $("#rescale").click(),
     s: () => $("#save").click(),
@@ -170,36 +169,44 @@ function keyAction({ key, shiftKey, target }) {
   }[key.toLowerCase()];
 }
 
+// These keys also win over a dropdown that has the focus, which would pick another entry on them.
 document.onkeydown = (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select, #search"))
-    return;
-  const action = keyAction(event);
+  const action = !(event.ctrlKey || event.metaKey || event.altKey) && keyAction(event);
   if (!action) return;
   event.preventDefault();
   action();
 };
 
-for (const name of ["model", "dataset"]) {
-  const values = new Set(study.cells.map((cell) => cell[name]));
-  $(`#${name}`).append(...Array.from(values, (value) => new Option(value, value)));
-  $(`#${name}`).onchange = () => change(pickCell);
+// A pointer's choice hands ↑ and ↓ back to the list. Without one, they are how a choice is made.
+function fillDropdown(name, entries, action) {
+  const dropdown = $(`#${name}`);
+  let byPointer = false;
+  dropdown.append(...entries.map(([value, label]) => new Option(label, value)));
+  dropdown.onpointerdown = () => (byPointer = true);
+  dropdown.onblur = () => (byPointer = false);
+  dropdown.onchange = () => {
+    if (byPointer) $("#items").focus();
+    navigate(action);
+  };
 }
-for (const [name, options] of [
-  ["filter", FILTERS],
-  ["sort", SORTS],
-]) {
-  $(`#${name}`).append(
-    ...Object.entries(options).map(([value, [label]]) => new Option(label, value)),
-  );
-  $(`#${name}`).onchange = () => change(refilter);
-}
-$("#search").oninput = () => change(refilter);
+
+const namesOf = (part) => [...new Set(study.cells.map((cell) => cell[part]))].map((n) => [n, n]);
+const labelsOf = (options) => Object.entries(options).map(([value, [label]]) => [value, label]);
+fillDropdown("model", namesOf("model"), pickCell);
+fillDropdown("dataset", namesOf("dataset"), pickCell);
+fillDropdown("filter", labelsOf(FILTERS), refilter);
+fillDropdown("sort", labelsOf(SORTS), resort);
+// Back skips the items that each further letter brought up.
+$("#search").oninput = ({ target }) => navigate(refilter, target.value.length === 1);
 $("#items").onclick = (event) => {
   const entry = event.target.closest("li")?.entry;
-  change(() => page.entries.includes(entry) && showItem(entry));
+  navigate(() => page.entries.includes(entry) && showItem(entry));
 };
-$("#compare").onclick = () => change(toggleCompare);
-$("#save").onclick = () => change(() => panes().length && saveFigure(panes()));
+$("#compare").onclick = () => navigate(toggleCompare);
+$("#save").onclick = () => navigate(() => panes().length && saveFigure(panes()));
 $("#heat").onchange = $("#rescale").onchange = window.onresize = redraw;
-window.onhashchange = () => change(readAddress);
+window.onhashchange = () => {
+  clearTimeout(addressTimer);
+  change(readAddress);
+};
 change(readAddress);

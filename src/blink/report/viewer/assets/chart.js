@@ -1,4 +1,4 @@
-// Attention, image share and entropy over a response.
+// Attention, image share, reliance and entropy over a response.
 
 const CHART_LEFT = 56;
 const CHART_RIGHT = 10;
@@ -56,6 +56,12 @@ function movingMean(values, reach) {
 // Single tokens, or short means where there are too many to draw.
 const fineCurve = (values) => movingMean(values, Math.floor(values.length / 800));
 
+// To one significant digit.
+function roundUp(value) {
+  const unit = 10 ** Math.floor(Math.log10(value));
+  return value && Math.ceil(value / unit) * unit;
+}
+
 function chartScales(items) {
   const traces = items.map((item) => item.trace).filter(Boolean);
   const masses = traces.flatMap((trace) => [
@@ -64,14 +70,20 @@ function chartScales(items) {
     ...(trace.evidence ?? []),
   ]);
   const lowest = masses.reduce((low, mass) => (mass > 0 && mass < low ? mass : low), 0.1);
+  const drawn = (name) =>
+    traces.flatMap((trace) =>
+      trace[name] ? fineCurve(trace[name]).map(([, value]) => value) : [],
+    );
+  const reliance = drawn("reliance");
   return {
     decades: clamp(Math.ceil(-Math.log10(lowest)), 1, 5),
     share:
       Math.min(1, Math.ceil(10 * largest(traces.map((trace) => largest(trace.share)))) / 10) || 1,
-    entropy:
-      Math.ceil(
-        largest(traces.flatMap((trace) => fineCurve(trace.entropy).map(([, bits]) => bits))),
-      ) || 1,
+    entropy: Math.ceil(largest(drawn("entropy"))) || 1,
+    reliance: reliance.length && [
+      -roundUp(largest(reliance.map((nats) => -nats))),
+      roundUp(largest(reliance)) || 1,
+    ],
   };
 }
 
@@ -83,21 +95,29 @@ class Chart {
       left: frame.x + CHART_LEFT,
       right: frame.x + frame.width - CHART_RIGHT,
     });
-    const linear = (top) => ({ ticks: [0, top], rise: (value) => value / top });
+    // A tick close to zero's would be written over it.
+    const linear = (top, low = 0) => ({
+      ticks: [0, ...[low, top].filter((tick) => Math.abs(tick) > 0.3 * (top - low))],
+      rise: (value) => (value - low) / (top - low),
+    });
     const logarithmic = {
       ticks: Array.from({ length: scales.decades + 1 }, (_, decade) => 10 ** -decade),
       rise: (value) => 1 + Math.log10(value) / scales.decades,
     };
-    const room = frame.height - 3 * 26 - 20;
+    const wanted = [
+      ["attention", 2.5, logarithmic],
+      scales.reliance && ["reliance", 1.5, linear(scales.reliance[1], scales.reliance[0])],
+      ["share", 1, linear(scales.share)],
+      ["entropy", 1, linear(scales.entropy)],
+    ].filter(Boolean);
+    const room = frame.height - wanted.length * 26 - 20;
+    const unit = room / wanted.reduce((sum, [, units]) => sum + units, 0);
     let bottom = frame.y;
-    [this.attention, this.share, this.entropy] = this.panels = [
-      [0.58, logarithmic],
-      [0.21, linear(scales.share)],
-      [0.21, linear(scales.entropy)],
-    ].map(([part, { ticks, rise }]) => {
-      const [top, height] = [bottom + 26, part * room];
+    this.panels = wanted.map(([name, units, { ticks, rise }]) => {
+      const [top, height] = [bottom + 26, units * unit];
       bottom = top + height;
-      return { top, height, ticks, y: (value) => top + height * (1 - clamp(rise(value), 0, 1)) };
+      const y = (value) => top + height * (1 - clamp(rise(value), 0, 1));
+      return (this[name] = { name, top, height, ticks, y });
     });
     this.bottom = bottom;
   }
@@ -169,7 +189,9 @@ class Chart {
       width: 1.5,
       dash: [5, 4],
     });
-    if (trace.evidence) {
+    if (trace.evidence && trace.exact) {
+      curve(trace.evidence.subarray(POSITIONS.length), attention, COLOURS.evidence);
+    } else if (trace.evidence) {
       const steps = trace.binEdges
         .slice(1)
         .flatMap((stop, bin) =>
@@ -182,6 +204,7 @@ class Chart {
     }
     curve(trace.v, attention, COLOURS.image);
     curve(trace.share, this.share, COLOURS.share, trace.recentKeys);
+    if (trace.reliance) curve(trace.reliance, this.reliance, COLOURS.reliance);
     curve(trace.entropy, this.entropy, COLOURS.entropy);
     trace.positions.forEach((token, position) => {
       if (token < 0) return;
@@ -191,28 +214,35 @@ class Chart {
     });
   }
 
-  // The legend doubles as the read-out of the token under the cursor.
-  drawCursor(context, token) {
+  drawRule(context, token, style) {
+    for (const { top, height } of this.panels) {
+      const ends = [top, top + height].map((y) => [this.x(token), y]);
+      stroke(context, ends, COLOURS.ink, style);
+    }
+  }
+
+  // The legend doubles as the read-out of the token on show, which may be a preview.
+  drawCursor(context, token, chosen = token) {
     const { trace } = this;
-    const legends = [
-      [
+    const legends = {
+      attention: [
         ["Image (V)", trace.v[token], COLOURS.image],
         trace.evidence && ["Evidence", trace.evidence[mapOf(trace, token)], COLOURS.evidence],
         ["Dilution line", trace.dilution[token], COLOURS.soft, [4, 3]],
       ],
-      [["Image share", trace.share[token], COLOURS.share]],
-      [["Entropy, bits", trace.entropy[token], COLOURS.entropy]],
-    ];
-    this.panels.forEach(({ top, height, y }, panel) => {
-      stroke(
-        context,
+      reliance: [
         [
-          [this.x(token), top],
-          [this.x(token), top + height],
+          `Reliance, ${trace.reliance ? "nats" : "not measured"}`,
+          trace.reliance?.[token],
+          COLOURS.reliance,
         ],
-        COLOURS.ink,
-        { alpha: 0.6 },
-      );
+      ],
+      share: [["Image share", trace.share[token], COLOURS.share]],
+      entropy: [["Entropy, bits", trace.entropy[token], COLOURS.entropy]],
+    };
+    this.drawRule(context, chosen, { alpha: 0.7 });
+    if (token !== chosen) this.drawRule(context, token, { alpha: 0.5, dash: [2, 3] });
+    this.panels.forEach(({ name: panel, top, y }) => {
       const roomy = this.frame.width > 500;
       let x = roomy ? this.left : this.frame.x;
       for (const [name, value, colour, dash] of legends[panel].filter(Boolean)) {

@@ -3,12 +3,13 @@
 const $ = (selector, root = document) => root.querySelector(selector);
 const study = JSON.parse($("#study").textContent);
 const POSITIONS = ["Start", "Early", "Mid", "Late", "Think end", "Ans. start", "Ans. end"];
+const MARKS = [...POSITIONS, "Answer"];
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const largest = (values) => values.reduce((top, value) => (value > top ? value : top), 0);
 
 function number(value) {
   if (!Number.isFinite(value)) return "–";
-  if (value > 0 && value < 0.001) return (+value.toPrecision(2)).toExponential();
+  if (value !== 0 && Math.abs(value) < 0.001) return (+value.toPrecision(2)).toExponential();
   return String(+value.toPrecision(3));
 }
 
@@ -60,6 +61,8 @@ function unpackTrace(packed) {
     ...packed,
     v,
     length: v.length,
+    marks: [...packed.positions, packed.answerToken],
+    exact: packed.binEdges.length > v.length,
     dilution: v.map((_, token) => packed.visualTokens / (packed.promptLength + token)),
     share: unpack(packed.share),
     entropy: unpack(packed.entropy),
@@ -83,7 +86,7 @@ async function loadItem(cell, entry) {
   const pictures = await Promise.all(item.pictures.map(loadPicture));
   const trace = item.trace?.pieces.length ? unpackTrace(item.trace) : null;
   const heatMaps = trace?.heat && new HeatMaps(trace.heat);
-  return { ...study.cells[cell], ...entry, ...item, pictures, trace, heatMaps };
+  return { ...study.cells[cell], ...entry, ...item, cell, pictures, trace, heatMaps };
 }
 
 const lists = new Map();
@@ -105,13 +108,25 @@ function mapOf(trace, token) {
   return position >= 0 ? position : POSITIONS.length + binOf(trace, token);
 }
 
-function describeMap(trace, token) {
+// Empty where the map is the token's own.
+function averagedOver(trace, token) {
   const bin = binOf(trace, token);
   const [first, last] = [trace.binEdges[bin] + 1, trace.binEdges[bin + 1]];
-  const position = POSITIONS[trace.positions.indexOf(token)];
-  const here = `Token ${token + 1} of ${trace.length}`;
-  if (position) return `${here}: ${position}`;
-  return first === last ? here : `${here}; map is the mean of ${first}–${last}`;
+  const own = !trace.heat || first === last || trace.positions.includes(token);
+  return own ? "" : `map: mean of ${first}–${last}`;
+}
+
+function describeMoment(trace, token) {
+  const marks = MARKS.filter((_, mark) => trace.marks[mark] === token).join(", ");
+  const parts = [`Token ${token + 1} of ${trace.length}`, marks, averagedOver(trace, token)];
+  return parts.filter(Boolean).join(" · ");
+}
+
+function notesOf({ trace }) {
+  const notes = trace
+    ? [!trace.heat && study.noGeometry, trace.reliance && study.relianceCaveat]
+    : [];
+  return notes.filter(Boolean).join(" ");
 }
 
 function outcome(entry) {
@@ -132,5 +147,8 @@ function factsOf(item) {
     ...item.facts,
     ["Mean entropy", `${number(item.h_full)} bits`],
     ["Engagement", number(item.v_thinking_auc)],
+    ...(item.reliance_mean === null
+      ? []
+      : [["Mean reliance", `${number(item.reliance_mean)} nats`]]),
   ];
 }

@@ -4,6 +4,7 @@ const COLOURS = {
   image: "#0072b2",
   evidence: "#009e73",
   share: "#d55e00",
+  reliance: "#8a6d00",
   entropy: "#7a2a80",
   ink: "#1d2430",
   soft: "#5c6675",
@@ -22,7 +23,7 @@ const HEAT_RAMP = Array.from({ length: 256 }, (_, level) => {
   const [low, high] = HEAT_STOPS.slice(Math.floor(place));
   return low.map((value, channel) => value + (high[channel] - value) * (place % 1));
 });
-const HEAT_GRADIENT = `linear-gradient(90deg, ${HEAT_STOPS.map(([r, g, b, a]) => `rgb(${r} ${g} ${b} / ${a / 255})`)})`;
+const HEAT_COLOURS = HEAT_STOPS.map(([r, g, b, a]) => `rgb(${r} ${g} ${b} / ${a / 255})`);
 // Drawn this much larger before the browser smooths it, a cell keeps soft edges and a flat middle.
 const PIXELS_PER_CELL = 3;
 
@@ -56,8 +57,8 @@ class HeatMaps {
   }
 }
 
-// Where each picture goes: the grid that shows them largest.
-function arrange(pictures, frame) {
+// Where each picture goes: the grid that shows them largest, with `above` free for a label.
+function arrange(pictures, frame, above) {
   const layouts = pictures.map((_, index) => {
     const columns = index + 1;
     const [width, height] = [
@@ -65,16 +66,16 @@ function arrange(pictures, frame) {
       frame.height / Math.ceil(pictures.length / columns),
     ];
     return pictures.map((picture, place) => {
-      if (!picture) return [0, 0, 0, 0];
+      const size = picture ?? { width: 4, height: 3 };
       const scale = Math.max(
         0,
-        Math.min((width - 4) / picture.width, (height - 4) / picture.height),
+        Math.min((width - 4) / size.width, (height - 4 - above) / size.height),
       );
-      const [w, h] = [picture.width * scale, picture.height * scale];
+      const [w, h] = [size.width * scale, size.height * scale];
       const [column, row] = [place % columns, Math.floor(place / columns)];
       return [
         frame.x + (column + 0.5) * width - w / 2,
-        frame.y + (row + 0.5) * height - h / 2,
+        frame.y + (row + 0.5) * height - (h - above) / 2,
         w,
         h,
       ];
@@ -84,24 +85,36 @@ function arrange(pictures, frame) {
   return layouts.sort((a, b) => area(b) - area(a))[0] ?? [];
 }
 
-// `map` is null for the bare picture.
+// `map` is null for the bare pictures. They stand in the order of the question's numbers for them.
 function drawScene(context, frame, item, map, { heat, rescale, top }) {
   const outline = (colour, lineWidth, ...corners) => {
     Object.assign(context, { strokeStyle: colour, lineWidth });
     context.strokeRect(...corners);
   };
-  if (item.pictures.includes(null))
-    write(context, "A picture cannot be read.", frame.x, frame.y + 8);
+  const { pictures, pictureNumbers, heatMaps } = item;
+  const large = frame.height > 120;
+  const labelled = large && pictures.length > 1;
+  const order = [...pictures.keys()].sort((a, b) => pictureNumbers[a] - pictureNumbers[b]);
+  const places = arrange(
+    order.map((picture) => pictures[picture]),
+    frame,
+    labelled ? 16 : 0,
+  );
   context.imageSmoothingQuality = "high";
-  arrange(item.pictures, frame).forEach(([x, y, width, height], picture) => {
-    if (!width) return;
-    context.drawImage(item.pictures[picture], x, y, width, height);
-    if (heat && map !== null && item.heatMaps) {
-      const overlay = item.heatMaps.overlay(map, picture, rescale ? item.heatMaps.peaks[map] : top);
+  places.forEach(([x, y, width, height], place) => {
+    const picture = order[place];
+    if (labelled) write(context, `image ${pictureNumbers[picture]}`, x, y - 8);
+    if (!pictures[picture]) {
+      if (large) write(context, "This picture cannot be read.", x, y + 8);
+      return;
+    }
+    context.drawImage(pictures[picture], x, y, width, height);
+    if (heat && map !== null && heatMaps) {
+      const overlay = heatMaps.overlay(map, picture, rescale ? heatMaps.peaks[map] : top);
       context.drawImage(overlay, x, y, width, height);
     }
     outline(COLOURS.line, 1, x, y, width, height);
-    const weight = frame.height > 150 ? 2 : 1;
+    const weight = large ? 2 : 1;
     for (const box of item.boxes.filter((box) => box.picture === picture)) {
       // Just outside the box, so that the line covers none of the evidence.
       const corners = [

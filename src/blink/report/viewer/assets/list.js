@@ -3,7 +3,7 @@
 const finished = (entry) => entry.termination === "normal_stop";
 const FILTERS = {
   all: ["All", () => true],
-  wrong: ["Wrong", (entry) => finished(entry) && !entry.correct],
+  wrong: ["Wrong", (entry) => finished(entry) && entry.correct === false],
   right: ["Right", (entry) => finished(entry) && entry.correct],
   blind: ["Confident and blind", (entry) => entry.confidentBlind],
   unfinished: ["Cut off or skipped", (entry) => !finished(entry)],
@@ -14,6 +14,8 @@ const SORTS = {
   "entropy-high": ["Highest entropy", "h_full", -1],
   "engagement-low": ["Least engaged", "v_thinking_auc", 1],
   "engagement-high": ["Most engaged", "v_thinking_auc", -1],
+  "reliance-low": ["Lowest reliance", "reliance_mean", 1],
+  "reliance-high": ["Highest reliance", "reliance_mean", -1],
   longest: ["Longest", "length", -1],
 };
 
@@ -48,19 +50,24 @@ function listRow(entry) {
   return Object.assign(row, { id: `item-${entry.index}`, role: "option", entry });
 }
 
-// Fill the list from the pickers, and return the entries that it shows.
-function renderList(entries) {
+// Whether the filter and the search let an entry through.
+function listed(entry) {
   const [, keep] = FILTERS[$("#filter").value];
-  const [, key, sign] = SORTS[$("#sort").value];
   const query = $("#search").value.trim().toLowerCase();
+  return keep(entry) && `${entry.id}\n${entry.question}`.toLowerCase().includes(query);
+}
+
+// Fill the list from the pickers, show its top, and return the entries that it holds.
+function renderList(entries) {
+  const [, key, sign] = SORTS[$("#sort").value];
   const shown = entries
-    .filter(
-      (entry) => keep(entry) && `${entry.id}\n${entry.question}`.toLowerCase().includes(query),
-    )
+    .filter(listed)
     .sort((a, b) => (a[key] === null) - (b[key] === null) || sign * (a[key] - b[key]));
   const rows = document.createDocumentFragment();
   for (const entry of shown) rows.append(listRow(entry));
-  $("#items").replaceChildren(rows);
+  $("#items").replaceChildren();
+  $("#items").scrollTop = 0;
+  $("#items").append(rows);
   $("#count").textContent = `${shown.length} of ${entries.length} items`;
   return shown;
 }
@@ -69,7 +76,10 @@ function markInList(entry) {
   const row = entry && $(`#item-${entry.index}`);
   $("#items [aria-selected]")?.removeAttribute("aria-selected");
   $("#items").setAttribute("aria-activedescendant", row?.id ?? "");
-  if (!row) return;
-  row.ariaSelected = true;
-  row.scrollIntoView({ block: "nearest" });
+  $("#unlisted").hidden = Boolean(row || !entry);
+  if (row) row.ariaSelected = true;
+}
+
+function scrollListTo(entry) {
+  $(`#item-${entry.index}`)?.scrollIntoView({ block: "nearest" });
 }

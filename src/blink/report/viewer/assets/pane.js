@@ -38,7 +38,8 @@ function badgesOf(item) {
 }
 
 class Pane {
-  // `settled` is called when the reader has chosen a token, and not while the pointer passes by.
+  // `token` is the reader's choice, and `settled` is called when they make one. `shown` is the token
+  // on show: another one while the pointer previews it.
   constructor(item, token, settled) {
     Object.assign(this, {
       item,
@@ -50,6 +51,7 @@ class Pane {
     this.describe();
     this.root.classList.toggle("untraced", !this.trace);
     if (!this.trace) return;
+    this.root.classList.toggle("mapless", !item.heatMaps);
     this.buildText();
     this.buildFilm();
     this.listen();
@@ -62,18 +64,21 @@ class Pane {
   describe() {
     const { item } = this;
     this.part("h2").append(
-      element("span", "id", item.id),
+      element("bdi", "id", item.id),
       ...badgesOf(item).map(({ name, tone }) => element("span", `badge ${tone}`, name)),
       element("small", "", [item.model, item.dataset].filter(Boolean).join(" on ")),
     );
     this.part(".question").textContent = item.question;
-    this.part(".choices").append(...item.choices.map((choice) => element("li", "", choice)));
+    this.part(".choices").append(
+      ...item.choices.map((choice) => element("li", "", element("bdi", "", choice))),
+    );
     for (const [name, value] of factsOf(item)) {
       this.part(".facts").append(
-        element("div", "", element("dt", "", name), element("dd", "", value)),
+        element("div", "", element("dt", "", name), element("dd", "", element("bdi", "", value))),
       );
     }
-    this.part(".ramp i").style.background = HEAT_GRADIENT;
+    this.part(".ramp i").style.background = `linear-gradient(90deg, ${HEAT_COLOURS})`;
+    this.part(".notes").textContent = notesOf(item);
   }
 
   buildText() {
@@ -91,12 +96,13 @@ class Pane {
       const shade = Math.min(7, Math.round((7 * v[token]) / top));
       return block.appendChild(element("span", `s${shade}${forced}${answer}`, piece));
     });
+    if (this.trace.opener) this.spans[0].before(element("i", "forced", this.trace.opener));
   }
 
   buildFilm() {
-    this.frames = this.trace.positions.map((token, position) => {
+    this.frames = this.trace.marks.map((token, mark) => {
       const value = element("small", "", token < 0 ? "none" : `V ${number(this.trace.v[token])}`);
-      const button = element("button", "", element("canvas"), `${POSITIONS[position]} `, value);
+      const button = element("button", "", element("canvas"), `${MARKS[mark]} `, value);
       return Object.assign(button, { disabled: token < 0, onclick: () => this.choose(token) });
     });
     this.part(".film").append(...this.frames);
@@ -106,13 +112,14 @@ class Pane {
     const [curves, text, scrubber] = [".curves canvas", ".text", ".scrubber"].map((name) =>
       this.part(name),
     );
-    curves.onpointermove = (event) =>
-      this.playing || this.moveTo(this.chart.tokenAt(event.offsetX));
+    const preview = (token, scroll) => this.playing || this.show(token, scroll);
+    curves.onpointermove = (event) => preview(this.chart.tokenAt(event.offsetX), true);
+    curves.onpointerleave = () => preview(this.token, true);
     curves.onclick = (event) => this.choose(this.chart.tokenAt(event.offsetX));
     text.onpointermove = (event) => {
-      const token = this.spans.indexOf(event.target);
-      if (token >= 0 && !this.playing) this.moveTo(token, false);
+      if (event.target.matches("span")) preview(this.spans.indexOf(event.target), false);
     };
+    text.onpointerleave = () => preview(this.token, false);
     text.onclick = (event) =>
       event.target.matches("span") && this.choose(this.spans.indexOf(event.target));
     scrubber.max = this.trace.length - 1;
@@ -132,8 +139,8 @@ class Pane {
       view,
     );
     paint(this.backdrop, (context) => this.chart.drawCurves(context), curves);
-    this.frames.forEach((button, position) => {
-      const map = button.disabled ? null : position;
+    this.frames.forEach((button, mark) => {
+      const map = button.disabled ? null : mapOf(this.trace, this.trace.marks[mark]);
       paint($("canvas", button), (context, frame) =>
         drawScene(context, frame, this.item, map, this.view),
       );
@@ -149,27 +156,36 @@ class Pane {
     );
   }
 
-  moveTo(wanted, scroll = true) {
+  // Put a token on show, and leave the choice as it is.
+  show(wanted, scroll) {
     const { trace } = this;
     const token = clamp(wanted, 0, trace.length - 1);
     const [text, span] = [this.part(".text"), this.spans[token]];
     const offset = span.getBoundingClientRect().top - text.getBoundingClientRect().top;
     if (scroll && (offset < 0 || offset > text.clientHeight - 28))
       text.scrollTop += offset - text.clientHeight / 2;
-    this.spans[this.token].classList.remove("here");
-    span.classList.add("here");
-    this.token = token;
+    this.spans[this.shown]?.classList.remove("shown");
+    span.classList.add("shown");
+    this.shown = token;
     if (mapOf(trace, token) !== this.map) this.drawScene(mapOf(trace, token));
     paint(this.part(".curves canvas"), (context, { width, height }) => {
       context.drawImage(this.backdrop, 0, 0, width, height);
-      this.chart.drawCursor(context, token);
+      this.chart.drawCursor(context, token, this.token);
     });
-    this.frames.forEach(
-      (button, position) => (button.ariaPressed = trace.positions[position] === token),
-    );
-    this.part(".moment").textContent = describeMap(trace, token);
+    this.part(".moment").textContent = describeMoment(trace, token);
+    this.part(".moment").classList.toggle("preview", token !== this.token);
+  }
+
+  moveTo(wanted) {
+    const { trace } = this;
+    const token = clamp(wanted, 0, trace.length - 1);
+    this.spans[this.token].classList.remove("here");
+    this.spans[token].classList.add("here");
+    this.token = token;
+    this.frames.forEach((button, mark) => (button.ariaPressed = trace.marks[mark] === token));
     const ariaValueText = `token ${token + 1}, ${trace.pieces[token].trim()}, V ${number(trace.v[token])}`;
     Object.assign(this.part(".scrubber"), { value: token, ariaValueText });
+    this.show(token, true);
   }
 
   choose(token) {
@@ -178,13 +194,11 @@ class Pane {
     this.settled();
   }
 
-  step(direction, wholeBin) {
-    const { binEdges } = this.trace;
-    this.choose(
-      wholeBin
-        ? (binEdges[binOf(this.trace, this.token) + direction] ?? 0)
-        : this.token + direction,
-    );
+  // A stride is a time bin, or as far in a trace that needs none.
+  step(direction, stride) {
+    const { binEdges, exact, length } = this.trace;
+    if (stride && !exact) this.choose(binEdges[binOf(this.trace, this.token) + direction] ?? 0);
+    else this.choose(this.token + direction * (stride ? Math.ceil(length / 32) : 1));
   }
 
   pause() {
