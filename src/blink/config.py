@@ -110,10 +110,11 @@ def schema() -> str:
 
 
 def _merge(base: Any, overlay: Any) -> Any:
-    """As Snakemake merges, except that a data set's `path` takes the place of its `source`."""
+    """As Snakemake merges, except that a data set's `path` or `hub` replaces its `source`."""
     if not (isinstance(base, Mapping) and isinstance(overlay, Mapping)):
         return overlay
-    replaced = ("source", "local", "variant") if overlay.get("path") and "source" in base else ()
+    own = (overlay.get("path") or overlay.get("hub")) and "source" in base
+    replaced = ("source", "local", "variant") if own else ()
     kept = {name: value for name, value in base.items() if name not in replaced}
     return kept | {name: _merge(base.get(name), value) for name, value in overlay.items()}
 

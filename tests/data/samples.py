@@ -5,9 +5,10 @@ from io import BytesIO
 
 from PIL import Image
 
+from blink.boxes.stage import join_boxes
 from blink.data.schema import BOXES, ITEMS, PROMPTS
 from blink.data.settings import DatasetSettings, PromptSettings
-from blink.data.stage import join_boxes, prepare
+from blink.data.stage import prepare
 
 
 def encoded(picture, kind="PNG", **options):
@@ -47,12 +48,18 @@ def stored_items(results):
     return results / "datasets/d/items.parquet"
 
 
-def prepared(results, **settings):
+def prepared(results, responses=1, **settings):
     """Prompts and items, joined, by id and in sample order."""
     items = stored_items(results)
     prompts = items.with_name("prompts.parquet")
     prepare(
-        "d", DatasetSettings(**settings), PromptSettings(), prompts, items, results / "pictures"
+        "d",
+        DatasetSettings(**settings),
+        PromptSettings(),
+        prompts,
+        items,
+        results / "pictures",
+        responses,
     )
     rows = zip(PROMPTS.rows(prompts), ITEMS.rows(items), strict=True)
     return {

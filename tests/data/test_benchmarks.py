@@ -1,16 +1,11 @@
 import json
-import threading
 from dataclasses import replace
-from hashlib import sha1
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote, urlsplit
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from huggingface_hub import constants
 
-from blink.data.benchmarks import hub, visual_cot
+from blink.data.benchmarks import loading
 from blink.data.benchmarks.mathvista import MATHVISTA
 from blink.data.settings import DatasetSettings
 from blink.data.survey import survey
@@ -139,52 +134,6 @@ def test_an_incomplete_or_changed_copy_names_the_cause_and_the_remedy(tmp_path, 
         prepared(tmp_path / "r", source="mathvista", local=tmp_path)
 
 
-class Handler(BaseHTTPRequestHandler):
-    """Answers a path with the bytes or the status code in `server.files`, or else 404."""
-
-    def do_GET(self):
-        path = unquote(urlsplit(self.path).path)
-        self.server.asked.append(path)
-        content = self.server.files.get(path, 404)
-        status, body = (content, b"") if isinstance(content, int) else (200, content)
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(body)))
-        self.send_header("ETag", sha1(body).hexdigest())
-        self.send_header("X-Repo-Commit", MATHVISTA.revision)
-        self.end_headers()
-        if self.command == "GET":
-            self.wfile.write(body)
-
-    do_HEAD = do_GET
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    """A loopback server that stands in for every address that a loader knows."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files, server.asked = {}, []
-        url = f"http://127.0.0.1:{server.server_port}"
-        for name, value in {
-            "ENDPOINT": url,
-            "HUGGINGFACE_CO_URL_TEMPLATE": url + "/{repo_id}/resolve/{revision}/{filename}",
-            "HF_HUB_CACHE": str(tmp_path / "hub"),
-            "HF_HUB_OFFLINE": False,
-            "HF_HUB_DISABLE_TELEMETRY": True,
-            "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
-        }.items():
-            monkeypatch.setattr(constants, name, value)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(visual_cot, "ROWS_URL", f"{url}/textvqa.jsonl")
-        monkeypatch.setattr(visual_cot, "PICTURES_URL", f"{url}/train")
-        monkeypatch.setattr(visual_cot, "_cache", lambda: tmp_path / "assets")
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
-
-
 def test_only_the_needed_files_of_the_pinned_revision_are_downloaded(server, tmp_path, monkeypatch):
     data = write_shard(tmp_path, MATHVISTA_FILE, MATHVISTA_ROWS).read_bytes()
     names = [MATHVISTA_FILE, "data/test-00000-of-00002.parquet", "images.zip"]
@@ -199,7 +148,7 @@ def test_only_the_needed_files_of_the_pinned_revision_are_downloaded(server, tmp
     }
     with pytest.raises(BlinkError, match="holds 5 items, not 1000"):
         prepared(tmp_path / "r", source="mathvista")
-    monkeypatch.setattr(hub, "MATHVISTA", replace(MATHVISTA, items=5))
+    monkeypatch.setattr(loading, "MATHVISTA", replace(MATHVISTA, items=5))
     assert len(prepared(tmp_path / "r", source="mathvista", samples=3)) == 3
     assert {path for path in server.asked if "/resolve/" in path} == {wanted}
 

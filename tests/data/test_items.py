@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from blink.cli import main
-from blink.data.fields import as_answer, as_boxes, as_choices
+from blink.data.answers import option_of
+from blink.data.fields import as_boxes, as_choices
 from blink.data.rows import read_rows, scan_rows
 from blink.errors import BlinkError
 from tests.data.samples import corners, items_file, plain, prepared, turned_jpeg, write_lines
@@ -137,16 +138,19 @@ SHORT = "id,image,question,answer,category\n1,pics/b.png,Why?,2,\n"
     [
         ("a.csv", saved().encode("utf-16"), "not UTF-8"),
         ("a.csv", SHORT.replace("Why", "Größe").encode("cp1252"), "not UTF-8"),
-        ("a.xlsx", b"PK", "CSV UTF-8"),
+        ("a.xlsx", b"PK", "not a readable Excel"),
+        ("a.ods", b"PK", "CSV UTF-8"),
         ("a.parquet", b"id,image", "not a readable Parquet"),
-        ("a.csv", b"id,image,query,answer\n", "column named question"),
+        ("a.csv", b"id,image,query,answer\n1,a,b,c", "named question.*: id, image, query, answer"),
+        ("a.csv", b"pic;query\n1;2", "no header row.*Its columns are: pic, query"),
         ("a.csv", b"id,image,question,answer\n", "no items"),
         ("a.csv", SHORT.replace("category", "Answer").encode(), "Two columns are named answer"),
         ("a.csv", (SHORT + "2,pics/b.png,Well, why?,2,").encode(), "row 3: It has 6 cells"),
         ("a.csv", (SHORT + '2,pics/b.png,"Why?,2,\n3,x').encode(), "row 3: unexpected end"),
         ("a.csv", b"id;image;question;answer\n1;pics/b.png;Pi?;3,142", "comma in '3,142'"),
         ("a.tsv", b"id\timage\tquestion\tanswer\n1\tpics/b.png\tHalf?\t0,5", "comma in '0,5'"),
-        ("a.jsonl", b'[{"id": 1}]', "one whole JSON object"),
+        ("a.jsonl", b'{"id": 1', "one whole JSON object"),
+        ("a.json", b'[{"id": 1},', "neither JSON nor.*line 1"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -218,11 +222,11 @@ def test_boxes_align_with_the_upright_picture_and_odd_sizes_are_kept(tmp_path):
         ("A", ["B", "A"], "A"),
         ("(b)", ["x", "y"], "y"),
         ("YES", ["Yes", "No"], "Yes"),
-        (["3", "8"], [], "[3, 8]"),
+        ("B. y", ["x", "y"], "y"),
     ],
 )
 def test_an_answer_is_an_options_text_before_it_is_a_letter(answer, choices, option):
-    assert as_answer(answer, choices) == option
+    assert option_of(answer, choices) == option
 
 
 @pytest.mark.parametrize("cell", ["1,250,2,500", "[red, green]", "only"])

@@ -17,7 +17,7 @@ from tests.data.samples import items_file, joined, plain, prepared, write_lines
 
 def test_every_prefix_of_the_order_is_stratified_whatever_the_order_of_rows():
     sizes = {"a": 120, "b": 60, "c": 20}
-    items = [Item(f"{c}{k}", (), "?", "1", category=c) for c in sizes for k in range(sizes[c])]
+    items = [Item(f"{c}{k}", (), "?", ("1",), category=c) for c in sizes for k in range(sizes[c])]
     order = sample_order(items, 42)
     assert order == sample_order(items[::-1], 42) != sample_order(items, 43)
     for size in range(1, 201):
@@ -27,7 +27,7 @@ def test_every_prefix_of_the_order_is_stratified_whatever_the_order_of_rows():
 
 def test_the_order_never_changes():
     """The shipped box files cover the default samples, so another order would orphan them."""
-    items = [Item(str(k), (), "?", "1", category="ab"[k % 3 == 0]) for k in range(9)]
+    items = [Item(str(k), (), "?", ("1",), category="ab"[k % 3 == 0]) for k in range(9)]
     assert "".join(item.id for item in sample_order(items, 42)) == "164835207"
 
 

@@ -12,7 +12,8 @@ import yaml
 
 from tests.workflow.harness import ROOT
 
-ORDER = "data models generation attention grading signals stats monitor report config workflow cli"
+ORDER = "data boxes models generation attention grading signals stats monitor report "
+ORDER += "config workflow cli"
 LAYERS = ORDER.split()
 MODULES = {
     ".".join(path.relative_to(ROOT / "src").with_suffix("").parts): path
@@ -85,7 +86,7 @@ def test_the_package_and_its_help_import_nothing_heavy():
 @pytest.mark.parametrize(
     ("environment", "packages", "without"),
     [
-        ("analysis", ["data", "grading", "signals", "stats", "monitor", "report"], set()),
+        ("analysis", ["data", "boxes", "grading", "signals", "stats", "monitor", "report"], set()),
         ("attention", ["models", "generation", "attention"], {"vllm"}),
         ("vllm", ["models", "generation"], set()),
     ],

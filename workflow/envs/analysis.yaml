@@ -6,11 +6,13 @@ dependencies:
   - python>=3.11,<3.14
   - pip
   - pip:
+      - datasets>=5.2
       - httpx>=0.28
       - huggingface-hub>=1.0
       - jinja2>=3.1
       - matplotlib>=3.10
       - numpy>=2.0
+      - openpyxl>=3.1
       - pillow>=11.3
       - polars>=2.0
       - pyarrow>=21.0

@@ -82,7 +82,7 @@ rule boxes:
     input:
         DATASET.items,
         call=call(
-            "blink.data.stage:join_boxes",
+            "blink.boxes.stage:join_boxes",
             lambda w: {
                 "items": RESULTS.dataset(w.dataset).items,
                 "labels": plan.labels(w.dataset) or None,

@@ -2,9 +2,12 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from blink.errors import BlinkError
+
+if TYPE_CHECKING:
+    from blink.boxes.entries import Entry
 
 
 def register(commands: Any) -> None:
@@ -46,8 +49,8 @@ def register(commands: Any) -> None:
     )
 
 
-def _chosen(entries: list[Any], ids: list[str] | None) -> list[Any]:
-    by_id = {entry.row["id"]: entry for entry in entries}
+def _chosen(entries: list["Entry"], ids: list[str] | None) -> list["Entry"]:
+    by_id = {entry.id: entry for entry in entries}
     if unknown := [name for name in ids or () if name not in by_id]:
         raise BlinkError(f"No item has the id {', '.join(unknown)}.")
     return [by_id[name] for name in ids or by_id]
@@ -55,13 +58,13 @@ def _chosen(entries: list[Any], ids: list[str] | None) -> list[Any]:
 
 def _sheet(arguments: argparse.Namespace) -> None:
     from blink.attention.schema import ATTENTION
-    from blink.data.collection import open_entries
-    from blink.data.sheet import write_sheets
+    from blink.boxes.entries import open_entries
+    from blink.boxes.sheet import write_sheets
 
     with open_entries(arguments.items, arguments.boxes) as everything:
         entries, tokens = _chosen(everything, arguments.ids), {}
         if arguments.attention:
-            shown = {entry.row["id"]: entry.row["prompt_key"] for entry in entries}
+            shown = {entry.id: entry.prompt_key for entry in entries}
             columns = ["id", "prompt_key", "skipped", "rects", "rect_picture"]
             tokens = {
                 row["id"]: row
@@ -81,8 +84,8 @@ def _sheet(arguments: argparse.Namespace) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    from blink.data.collection import open_entries
-    from blink.data.exchange import export_tasks
+    from blink.boxes.entries import open_entries
+    from blink.boxes.exchange import export_tasks
 
     with open_entries(arguments.items, arguments.boxes) as entries:
         count = export_tasks(_chosen(entries, arguments.ids), arguments.out)
@@ -90,9 +93,9 @@ def _export(arguments: argparse.Namespace) -> None:
 
 
 def _import(arguments: argparse.Namespace) -> None:
-    from blink.data.collection import open_entries
-    from blink.data.exchange import import_boxes
-    from blink.data.labels import read_labels, write_labels
+    from blink.boxes.entries import open_entries
+    from blink.boxes.exchange import import_boxes
+    from blink.boxes.labels import read_labels, write_labels
 
     if not arguments.labelled_by.strip() or arguments.out.suffix != ".jsonl":
         raise BlinkError("--labelled-by needs a name, and --out a file that ends in .jsonl.")

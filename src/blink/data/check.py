@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from blink.data.fields import Box
-from blink.data.items import Item, Problem, Reading
-from blink.data.pictures import load_picture
+from blink.data.images import Location
+from blink.data.items import Item, ItemList, Problem
+from blink.data.pictures import take_picture
 from blink.errors import BlinkError
-from blink.files import digest
 from blink.progress import progress
 
 # A box that was rescaled along with its picture can overshoot the edge by rounding.
@@ -16,28 +16,34 @@ _SLACK_PIXELS = 0.5
 _PROBLEMS_SHOWN = 200
 
 
-class Picture(NamedTuple):
+class PictureFile(NamedTuple):
+    path: Path
     key: str
     """A digest of the file's bytes: its name in a study's picture folder."""
     width: int
     height: int
 
 
-def check(name: str, reading: Reading) -> dict[Path, Picture]:
-    """Decode every picture once, and raise if anything is wrong with any item."""
-    pictures: dict[Path, Picture] = {}
-    faults: dict[Path, str] = {}
-    problems = list(reading.problems)
-    with progress(f"check {name}", len(reading.items)) as count:
-        for item in reading.items:
-            for path in item.images:
-                if path not in pictures and path not in faults:
+def check(
+    name: str, sample: ItemList, spooled: Mapping[Location, Path]
+) -> dict[Location, PictureFile]:
+    """Decode each of the sample's pictures once, and raise if anything is wrong with any item.
+
+    `spooled` holds the files to which embedded pictures were written.
+    """
+    pictures: dict[Location, PictureFile] = {}
+    faults: dict[Location, str] = {}
+    problems = list(sample.problems)
+    with progress(f"check {name}", len(sample.items)) as count:
+        for item in sample.items:
+            for image in item.images:
+                if image not in pictures and image not in faults:
                     try:
-                        pictures[path] = _inspect(path)
+                        pictures[image] = _inspect(image, spooled)
                     except BlinkError as error:
-                        faults[path] = str(error)
-                if path in faults:
-                    problems.append(Problem(item.row, "images", faults[path]))
+                        faults[image] = str(error)
+                if image in faults:
+                    problems.append(Problem(item.row, "images", faults[image]))
             problems += (Problem(item.row, "boxes", text) for text in _box_faults(item, pictures))
             count.done += 1
     if problems:
@@ -45,12 +51,13 @@ def check(name: str, reading: Reading) -> dict[Path, Picture]:
     return pictures
 
 
-def _inspect(path: Path) -> Picture:
-    size = load_picture(path).size
-    return Picture(digest(path.read_bytes()), *size)
+def _inspect(image: Location, spooled: Mapping[Location, Path]) -> PictureFile:
+    path = image if isinstance(image, Path) else spooled[image]
+    key, picture = take_picture(image if isinstance(image, Path) else path.read_bytes())
+    return PictureFile(path, key, *picture.size)
 
 
-def _box_faults(item: Item, pictures: Mapping[Path, Picture]) -> Iterator[str]:
+def _box_faults(item: Item, pictures: Mapping[Location, PictureFile]) -> Iterator[str]:
     for box in item.boxes if item.images else ():
         shown = f"The box [{', '.join(f'{corner:g}' for corner in box[1:])}]"
         if not 0 <= box.image < len(item.images):
@@ -73,8 +80,8 @@ def in_fractions(box: Box, width: float, height: float) -> Box:
 
 def _report(name: str, problems: Sequence[Problem]) -> str:
     lines = [
-        f"  row {problem.row}{problem.field and ', '}{problem.field}: {problem.message}"
-        for problem in sorted(problems)[:_PROBLEMS_SHOWN]
+        f"  {', '.join(filter(None, [row and f'row {row}', field]))}: {message}"
+        for row, field, message in sorted(problems)[:_PROBLEMS_SHOWN]
     ]
     if len(problems) > len(lines):
         lines.append(f"  and {len(problems) - len(lines)} more")

@@ -3,19 +3,21 @@
 import ast
 import math
 import re
-import unicodedata
 import warnings
-from collections.abc import Mapping, Sequence, ValuesView
+from collections.abc import Mapping, ValuesView
 from string import ascii_uppercase as LETTERS
 from typing import Any, NamedTuple
 
-from blink.data.rows import parse_json
+from blink.data.formats.json_files import Number, parse_json
 from blink.errors import BlinkError
 
 MAX_PRECISION = 12
 _LIST_SEPARATORS = ("|", "\n", ";", ", ", ",")
 # An option that brings its own letter: "A. cat", "(b) dog", "C: 3", "D.4". Not "A.D. 79" or "A:B".
 _LETTERED = re.compile(r"\(?([A-Za-z])(?:[.):]\s+|[.)](?![A-Z])|[、．：）]\s*)(\S.*)", re.DOTALL)
+# What spreadsheets and pandas write where a value is lost.
+_LOST = re.compile(r"#(N/A|VALUE!|REF!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|nan|NaN|NaT|<NA>")
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 
 
 class Box(NamedTuple):
@@ -41,6 +43,17 @@ def as_text(value: Any) -> str | None:
         return None
     text = as_exact_text(value) or ""
     return re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ").strip()
+
+
+def as_given_text(value: Any) -> str | None:
+    if (text := as_text(value)) and _LOST.fullmatch(text):
+        raise BlinkError(f"{text!r} is what a spreadsheet or pandas writes for a lost value.")
+    return text
+
+
+def as_id(value: Any) -> str | None:
+    """The JSON number 2.0 is the id 2. A text stays as it is."""
+    return as_text(re.sub(r"\.0+$", "", value) if isinstance(value, Number) else value)
 
 
 def as_exact_text(value: Any) -> str | None:
@@ -78,6 +91,9 @@ def literal(text: str) -> Any:
         return parse_json(text)
     except (ValueError, RecursionError):
         pass
+    # NumPy prints ['a' 'b'], which Python would read as ['ab'].
+    if re.fullmatch(rf"\[(?:(?:{_QUOTED})\s*)+\]", text):
+        text = f"[{', '.join(re.findall(_QUOTED, text))}]"
     try:
         with warnings.catch_warnings(action="ignore"):  # LaTeX is full of unknown escapes
             value = ast.literal_eval(text)
@@ -102,7 +118,7 @@ def read_choices(value: Any) -> tuple[tuple[str, ...], bool]:
         raise BlinkError(f'Option {place} is empty. For the word None, write "None".')
     if len(choices) == 1:
         raise BlinkError(f"{choices[0][:60]!r} is a single option. Put | between options.")
-    bare = tuple(map(_without_letter, choices, LETTERS))
+    bare = tuple(map(without_letter, choices, LETTERS))
     if choices and len(bare) == len(choices) and all(bare):
         return bare, True
     return choices, keyed
@@ -116,35 +132,11 @@ def _by_letter(options: Mapping[Any, Any]) -> list[Any]:
     return [texts[letter] for letter in sorted(texts)]
 
 
-def _without_letter(option: str, letter: str) -> str:
+def without_letter(option: str, letter: str) -> str:
     """Empty unless that letter is the option's label, which it is not in "(A) and (B)"."""
     found = _LETTERED.fullmatch(option)
     labelled = found and found[1].upper() == letter and not re.match(r"(and|or) |[,&]", found[2])
     return found[2] if found and labelled else ""
-
-
-def as_answer(value: Any, choices: Sequence[str]) -> str | None:
-    """With choices, the option that has this text or, failing that, this letter."""
-    if isinstance(value, list) and value:
-        value = f"[{', '.join(as_text(part) or '' for part in value)}]"
-    answer = as_text(value)
-    if answer is None or not choices or answer in choices:
-        return answer
-    alike = {option for option in choices if _folded(option) == _folded(answer)}
-    letter = re.fullmatch(r"\(?([A-Z])[.)]?", answer.upper())
-    lettered = dict(zip(LETTERS, choices, strict=False))
-    if len(alike) == 1:
-        return alike.pop()
-    if letter and letter[1] in lettered:
-        return lettered[letter[1]]
-    raise BlinkError(
-        f"{answer[:60]!r} is neither the text nor the letter of a choice: "
-        + " | ".join(choices)[:200]
-    )
-
-
-def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def as_precision(value: Any) -> int | None:

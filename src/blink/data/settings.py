@@ -1,7 +1,7 @@
 """The `datasets` and `prompts` sections of the configuration."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -13,17 +13,42 @@ TASKS = {"chart_reading": 300, "comparison": 300, "table_lookup": 300, "find_lab
 SOURCES = BENCHMARKS | TASKS
 
 Variant = Literal["10_options", "4_options", "vision"]
+ItemField = Literal[
+    "id", "images", "question", "hint", "choices", "prompt", "system", "conversation",
+    "answer", "answers", "answer_letter", "answer_index", "precision", "answer_type",
+    "response", "token_ids", "correct", "reward", "category", "group", "boxes",
+]  # fmt: skip
+# The settings that only some kinds of data set take.
+_ONLY_FOR = {
+    "subset": ("hub",),
+    "revision": ("hub",),
+    **dict.fromkeys(("split", "columns", "image_folder", "reward_threshold"), ("path", "hub")),
+}
 
 
 class DatasetSettings(Settings):
-    """One data set: a benchmark, a built-in task or a file of items."""
+    """One data set: a benchmark, a built-in task, a file of items or any on the hub."""
 
     source: str | None = Field(default=None, json_schema_extra={"examples": list(SOURCES)})
-    """A benchmark or a built-in task. Give this or `path`."""
+    """A benchmark or a built-in task. Give this, `path` or `hub`."""
     path: Path | None = None
-    """A file of items: JSON Lines, CSV, TSV or Parquet."""
+    """A file of items (JSON, JSON Lines, CSV, TSV, Excel, Parquet), or a `datasets` folder."""
+    hub: str | None = Field(default=None, pattern=r"^[\w.-]+/[\w.-]+$")
+    """The id of a data set on the Hugging Face hub, as owner/name."""
+    subset: str | None = None
+    """Which of a hub data set's configurations to read."""
+    split: str | None = None
+    """Which split to read, where there are several."""
+    revision: str | None = None
+    """A hub data set's commit, tag or branch. Unset: its main branch."""
+    columns: dict[ItemField, str | list[str] | None] = Field(default_factory=dict)
+    """The column that holds a field, where its name is not a usual one. Null ignores the field."""
+    image_folder: Path | None = None
+    """Where the paths of pictures start. Unset: the file's own folder."""
+    reward_threshold: float | None = None
+    """The least reward of a right response. Rewards of only 0 and 1 need none."""
     samples: int | None = Field(default=None, ge=1, le=1_000_000, strict=True)
-    """Items to draw. Unset: all of a file, 300 of a source, 100 of a calibration source."""
+    """Items to draw. Unset: all of a file or of `hub`, 300 of a source, 100 to calibrate."""
     seed: int = 42
     """Chooses the sample, and a built-in task's figures."""
     local: Path | None = None
@@ -37,13 +62,25 @@ class DatasetSettings(Settings):
     @classmethod
     def _known(cls, source: str | None) -> str | None:
         if source is not None and source not in SOURCES:
-            raise ValueError(f"unknown source {source!r}; the sources are {', '.join(SOURCES)}")
+            hint = "give it as `hub`" if "/" in source else f"the sources are {', '.join(SOURCES)}"
+            raise ValueError(f"unknown source {source!r}; {hint}")
         return source
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _one_spelling(cls, columns: Any) -> Any:
+        if not isinstance(columns, dict):
+            return columns
+        same = {"image": "images", "options": "choices"}
+        return {same.get(field, field): names for field, names in columns.items()}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if (self.source is None) == (self.path is None):
-            raise ValueError("give either `source` or `path`")
+        if [self.source, self.path, self.hub].count(None) != 2:
+            raise ValueError("give either `source`, `path` or `hub`")
+        for name, kinds in _ONLY_FOR.items():
+            if getattr(self, name) not in (None, {}) and not any(getattr(self, k) for k in kinds):
+                raise ValueError(f"`{name}` is only for a data set with `{'` or `'.join(kinds)}`")
         if self.local is not None and self.source not in BENCHMARKS:
             raise ValueError(f"`local` is only for the benchmarks: {', '.join(BENCHMARKS)}")
         if self.variant != "10_options" and self.source != "mmmu_pro":

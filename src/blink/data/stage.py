@@ -1,16 +1,13 @@
-"""The workflow's entry points: a data set's prompts, items and evidence boxes."""
+"""The workflow's entry point: a data set's prompts and items."""
 
-import shutil
 import sys
 from pathlib import Path
 
-from blink.data.collection import own_images
-from blink.data.dataset import in_prompt_order, open_dataset
-from blink.data.labels import labels_for
-from blink.data.schema import BOXES, ITEMS, PROMPTS
+from blink.data.dataset import open_dataset
+from blink.data.schema import ITEMS, PROMPTS
 from blink.data.settings import DatasetSettings, PromptSettings
+from blink.errors import BlinkError
 from blink.files import atomic, digest
-from blink.tables import sources
 
 
 def prepare(
@@ -20,34 +17,36 @@ def prepare(
     prompts: Path,
     items: Path,
     pictures: Path,
-) -> None:
-    """Load, check and sample a data set, and store it with its pictures' original bytes."""
+    responses: int = 1,
+) -> list[Path]:
+    """Load, check and sample a data set. Store it, and return where its pictures now are.
+
+    Each item gets `responses` rows, unless it brings its own responses.
+    """
     pictures.mkdir(parents=True, exist_ok=True)
-    with open_dataset(str(settings.path or name), settings, pictures) as dataset:
-        for path in {path for item in dataset.items for path in item.images}:
-            stored = pictures / dataset.pictures[path].key
-            if not stored.exists() or digest(stored.read_bytes()) != stored.name:
-                with atomic(stored) as scratch:
-                    shutil.copyfile(path, scratch)
+    with open_dataset(str(settings.path or name), settings, pictures, responses) as dataset:
+        files = {pictures / picture.key: picture.path for picture in dataset.pictures.values()}
+        for stored, original in files.items():
+            _store(original, stored)
     for note in dataset.notes:
         print(f"{name}: {note}", file=sys.stderr)
-    rows = list(dataset.rows(templates))
-    PROMPTS.write(prompts, rows)
-    origin = {"source": settings.source, "seed": settings.seed, "notes": dataset.notes}
-    ITEMS.write(items, rows, {**origin, "labelled_by": dataset.labelled_by})
+    PROMPTS.write(prompts, dataset.rows(templates))
+    origin = {
+        "source": settings.source or settings.hub,
+        "revision": dataset.revision,
+        "seed": settings.seed,
+        "notes": dataset.notes,
+        "labelled_by": dataset.labelled_by,
+    }
+    ITEMS.write(items, dataset.rows(templates), origin)
+    return sorted(files)
 
 
-def join_boxes(items: Path, labels: Path | None, out: Path, pictures: Path) -> None:
-    """An item's entry in the box file replaces the boxes that the item came with."""
-    stored = list(ITEMS.rows(items, ["id", "pictures", "picture_order", "boxes"]))
-    images = {item["id"]: own_images(item, pictures) for item in stored}
-    labelled = labels_for(labels, images) if labels else {}
-    own_author = ITEMS.provenance(items).get("labelled_by")
-    rows = []
-    for item in stored:
-        boxes, author = item["boxes"], own_author
-        if label := labelled.get(item["id"]):
-            boxes, author = in_prompt_order(label.boxes, item["picture_order"]), label.labelled_by
-        if boxes:
-            rows.append({"id": item["id"], "boxes": boxes, "labelled_by": author})
-    BOXES.write(out, rows, made_from=sources(items))
+def _store(original: Path, stored: Path) -> None:
+    """A picture's name is the digest of its bytes, so a damaged copy shows and is replaced."""
+    if stored.exists() and digest(stored.read_bytes()) == stored.name:
+        return
+    if digest(data := original.read_bytes()) != stored.name:
+        raise BlinkError(f"{original} changed while it was read. Run again.")
+    with atomic(stored) as scratch:
+        scratch.write_bytes(data)

@@ -1,65 +1,66 @@
 """A quick look at a data set, from which the workflow tells what an edit makes stale."""
 
-import os
-from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from blink.data.benchmarks.hub import benchmark_of
-from blink.data.items import Item, read_items
-from blink.data.sampling import sample_order
+from blink.data import hub
+from blink.data.benchmarks.loading import benchmark_of
+from blink.data.images import Location, location_key
+from blink.data.items import Item
 from blink.data.settings import DatasetSettings
-from blink.digests import file_digest
+from blink.data.source import file_source
 from blink.errors import BlinkError
 from blink.files import digest
 
 
 class Survey(NamedTuple):
     count: int  # type: ignore[assignment]
-    """At most this many items will be sampled."""
+    """There will be at most this many rows: one for each response to each sampled item."""
     seen: str
-    """Changes whenever a prompt could, and not when an answer, a box or a group is corrected."""
+    """Changes whenever a prompt or a brought response could, but not with an answer or a box."""
     everything: str
 
 
-def survey(settings: DatasetSettings) -> Survey:
-    """Opens no picture and no connection. Problems in rows are left for `prepare` to list."""
-    if settings.path is None:
+def survey(settings: DatasetSettings, responses: int = 1) -> Survey:
+    """Decodes no picture. Problems in rows are left for `prepare` to list.
+
+    Only a `hub` data set needs a connection, as its size is unknown until it is here.
+    """
+    path, revision = hub.fetch(settings) if settings.hub else (settings.path, None)
+    if path is None:
         assert settings.size
         files = _local_files(settings, settings.local) if settings.local else None
-        key = digest([settings.source, settings.variant, settings.size, settings.seed, files])
-        return Survey(settings.size, key, key)
-    folder = settings.path.parent
-    reading = read_items(settings.path, lambda data: folder / digest(data))
-    order = sample_order(reading.items, settings.seed)
-    shown = [_shown(item, folder) for item in order]
-    judged = [[item.answer, item.category, item.group, item.boxes] for item in order]
-    sample = shown[: settings.size]
-    faults = [problem[:2] for problem in reading.problems]
-    everything = digest([shown, judged, faults, len(sample), settings.seed])
-    return Survey(max(len(sample), 1), digest(sample), everything)
+        chosen = [settings.source, settings.variant, settings.size, settings.seed, responses]
+        key = digest([*chosen, files])
+        return Survey(settings.size * responses, key, key)
+    source = file_source(path, settings)
+    sample = source.sample(source.read(), settings.seed, settings.size)
+    keys: dict[Location, str] = {i: digest(data) for i, data in source.embedded(sample.items)}
+    files = {image for item in sample.items for image in item.images} - keys.keys()
+    keys |= {image: location_key(image) for image in files}
+    seen = digest([_seen(item, keys, responses) for item in sample.items])
+    judged = [
+        [item.described(), [(rollout.correct, rollout.reward) for rollout in item.rollouts]]
+        for item in sample.items
+    ]
+    faults = [problem[:2] for problem in sample.problems]
+    rest = [judged, faults, sample.notes, settings.size, settings.seed, revision]
+    count = sum(len(item.response_ids(responses)) for item in sample.items)
+    return Survey(max(count, 1), seen, digest([seen, *rest]))
 
 
-def _shown(item: Item, folder: Path) -> list[Any]:
-    images = _stamps(item.images, folder)
-    return [item.id, images, item.question, item.choices, item.precision, item.answer_type]
+def _seen(item: Item, keys: dict[Location, str], responses: int) -> str:
+    brought = [[r.text, r.token_ids and digest(r.token_ids.tobytes())] for r in item.rollouts]
+    pictures = [keys[image] for image in item.images]
+    return digest([item.response_ids(responses), item.asked(), pictures, brought])
 
 
-def _local_files(settings: DatasetSettings, folder: Path) -> list[Any]:
+def _local_files(settings: DatasetSettings, folder: Path) -> Any:
     if not folder.is_dir():
         raise BlinkError(f"`local` must be a folder with the benchmark's files, not {folder}.")
     if settings.source == "visual_cot":
         patterns = ["**/textvqa.jsonl", "*.jpg", "cot/textvqa/*.jpg"]
     else:
         patterns = [benchmark_of(settings).files]
-    return _stamps(sorted(path for pattern in patterns for path in folder.glob(pattern)), folder)
-
-
-def _stamps(paths: Iterable[Path], folder: Path) -> list[Any]:
-    stamps: list[Any] = []
-    for path in paths:
-        stamps.append(os.path.relpath(path, folder))
-        with suppress(OSError, ValueError):  # embedded and named by its content, or missing
-            stamps.append(file_digest(path))
-    return stamps
+    paths = sorted(path for pattern in patterns for path in folder.glob(pattern))
+    return [[path.relative_to(folder).as_posix(), location_key(path)] for path in paths]

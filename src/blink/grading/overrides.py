@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from blink.data.rows import Record, read_rows
+from blink.data.rows import FileRow, read_rows
 from blink.errors import BlinkError
 from blink.files import digest
 
@@ -72,7 +72,7 @@ def verdicts_for(overrides: list[Override], keys: Mapping[str, str | None]) -> d
     return verdicts
 
 
-def _override(place: str, row: Record) -> Override:
+def _override(place: str, row: FileRow) -> Override:
     cells = {name: str(value).strip() for name, value in row.fields.items() if value is not None}
     _refuse([f"{place}: `{name}` is empty." for name in _REQUIRED if not cells.get(name)])
     if (correct := _VERDICTS.get(cells["correct"].lower())) is None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from blink.data.check import in_fractions
 from blink.data.fields import Box, as_boxes
-from blink.data.items import Item, Reading
+from blink.data.items import Item, ItemList
 from blink.data.pictures import load_picture
 from blink.data.rows import read_rows
 from blink.data.sampling import sample_order
@@ -26,7 +26,7 @@ _REMEDY = (
 )
 
 
-def load(settings: DatasetSettings) -> Reading:
+def load(settings: DatasetSettings) -> ItemList:
     """The first items in sample order whose picture still exists at the size of the labels."""
     assert settings.size
     folder = settings.local or _cache()
@@ -34,25 +34,25 @@ def load(settings: DatasetSettings) -> Reading:
     if index is None:
         raise BlinkError(f"Visual-CoT's textvqa.jsonl was not found. {_REMEDY}")
     sizes = _read(index)
-    reading, passed_over = Reading(), 0
+    sample, passed_over = ItemList(), 0
     with progress("fetch visual_cot", settings.size) as count:
         for item in sample_order(sizes, settings.seed):
-            [named] = item.images
+            named = Path(str(item.images[0]))
             path = _obtain(
                 named, folder, None if settings.local else f"{PICTURES_URL}/{named.name}"
             )
             if path is None or _size(path) != sizes[item]:
                 passed_over += 1
                 continue
-            reading.items.append(replace(item, images=(path,)))
+            sample.items.append(replace(item, images=(path,)))
             count.done += 1
-            if len(reading.items) == settings.size:
+            if len(sample.items) == settings.size:
                 break
-    if not reading.items:
+    if not sample.items:
         raise BlinkError(f"None of Visual-CoT's pictures could be had. {_REMEDY}")
     if passed_over:
-        reading.notes.append(f"Passed over {passed_over} whose picture is gone or has changed.")
-    return reading
+        sample.notes.append(f"Passed over {passed_over} whose picture is gone or has changed.")
+    return sample
 
 
 def _read(index: Path) -> dict[Item, tuple[int, int]]:
@@ -66,7 +66,7 @@ def _read(index: Path) -> dict[Item, tuple[int, int]]:
             clipped = Box(0, x0 * width, y0 * height, x1 * width, y1 * height)
             images = (Path(row["img_path"]),)
             item = Item(
-                row["question_id"], images, row["expression"], None, boxes=(clipped,), row=number
+                row["question_id"], images, row["expression"], (), boxes=(clipped,), row=number
             )
         except (KeyError, TypeError, ValueError, BlinkError) as error:
             raise BlinkError(

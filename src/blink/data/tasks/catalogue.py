@@ -1,10 +1,11 @@
 """The kinds of question in each built-in task."""
 
 from collections.abc import Callable
+from pathlib import Path
 from random import Random
 
 from blink.data.fields import Box
-from blink.data.items import Item, Spool
+from blink.data.items import Item
 from blink.data.tasks import charts, comparisons, signs, tables
 from blink.data.tasks.canvas import Figure
 
@@ -16,7 +17,7 @@ KINDS: dict[str, list[Callable[[Random], Figure]]] = {
 }
 
 
-def draw_items(task: str, count: int, seed: int, spool: Spool) -> list[Item]:
+def draw_items(task: str, count: int, seed: int, spool: Callable[[bytes], Path]) -> list[Item]:
     """The kinds take turns and each item has its own seed, so any prefix is a stratified sample."""
     items = []
     for index in range(count):
@@ -28,7 +29,7 @@ def draw_items(task: str, count: int, seed: int, spool: Spool) -> list[Item]:
                 id=f"{task}-{seed}-{index:03}",
                 images=(spool(figure.canvas.png()),),
                 question=figure.question,
-                answer=figure.answer,
+                answers=(figure.answer,),
                 choices=figure.choices,
                 answer_type=None if figure.choices else "integer",
                 category=kind.__name__,

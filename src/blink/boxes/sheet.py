@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from blink.data.collection import Entry
+from blink.boxes.entries import Entry
 from blink.data.dataset import in_prompt_order
 from blink.data.evidence import evidence_mask
 from blink.data.pictures import load_picture
@@ -43,7 +43,7 @@ def write_sheets(
         page = Image.new("RGB", size, "white")
         for index, (entry, image) in enumerate(shown):
             left, top = width * (index % columns) + _MARGIN, height * (index // columns) + _MARGIN
-            picture, selected = _marked(entry, image, tokens.get(entry.row["id"]), side, ruler)
+            picture, selected = _marked(entry, image, tokens.get(entry.id), side, ruler)
             page.paste(picture, (left, top))
             pen = ImageDraw.Draw(page)
             if ruler:
@@ -73,7 +73,7 @@ def _marked(
         pen.line((0, height * tenth / 10, width, height * tenth / 10), _RULE)
     selected = ""
     if tokens is not None:
-        order = list(entry.row["picture_order"])
+        order = entry.picture_order
         boxes = in_prompt_order(entry.label.boxes, order)
         here = tokens["rect_picture"] == order.index(image)
         chosen = here & evidence_mask(tokens["rects"], tokens["rect_picture"], boxes)
@@ -95,18 +95,17 @@ def _number_ruler(pen: ImageDraw.ImageDraw, left: int, top: int, size: tuple[int
 
 
 def _caption(entry: Entry, image: int, selected: str, fits: Callable[[str], bool]) -> list[str]:
-    row = entry.row
     number = f"image {image + 1}" if len(entry.images) > 1 else ""
     author = entry.label.labelled_by if entry.label.boxes else "no boxes"
-    question = _wrap(row["question"], fits)
+    question = _wrap(entry.question, fits)
     if len(question) > _QUESTION_LINES:  # a long question asks at its end
         question = [question[0], "…", *question[2 - _QUESTION_LINES :]]
     return [
-        *_wrap(" · ".join(filter(None, [row["id"], number])), fits)[:1],
+        *_wrap(" · ".join(filter(None, [entry.id, number])), fits)[:1],
         *_wrap(" · ".join(filter(None, [selected, author])), fits)[:1],
         *question,
-        *_wrap(" | ".join(row["choices"] or ()), fits)[:2],
-        *_wrap(f"Answer: {row['answer']}" if row["answer"] else "", fits)[:1],
+        *_wrap(" | ".join(entry.choices), fits)[:2],
+        *_wrap(f"Answer: {entry.answer}" if entry.answer else "", fits)[:1],
     ]
 
 

@@ -9,11 +9,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
+from blink.boxes.entries import Entry
+from blink.boxes.fingerprint import same_shape
+from blink.boxes.labels import Label, fingerprints
 from blink.data.check import in_fractions
-from blink.data.collection import Entry
 from blink.data.fields import Box
-from blink.data.fingerprint import same_shape
-from blink.data.labels import Label, fingerprints
 from blink.data.pictures import load_picture
 from blink.errors import BlinkError
 from blink.files import atomic, digest
@@ -36,24 +36,23 @@ _Drawn = tuple[str, tuple[float, float] | None, list[Box]]
 
 def _exported_name(entry: Entry, image: int) -> str:
     """One name for each picture of each item, as a picture's evidence depends on the question."""
-    return f"{digest([entry.row['id'], sorted(set(entry.row['pictures']))])[:16]}-{image + 1}.png"
+    return f"{digest([entry.id, sorted(set(entry.picture_keys))])[:16]}-{image + 1}.png"
 
 
 def export_tasks(entries: Sequence[Entry], folder: Path) -> int:
     """Pictures are written upright, so that a tool's idea of EXIF cannot move a box."""
     tasks = []
     for entry in entries:
-        row = entry.row
         for image, source in enumerate(entry.images):
             name = _exported_name(entry, image)
             with atomic(folder / "pictures" / name) as scratch:
                 load_picture(source).save(scratch, "PNG", compress_level=3)
             data = {
                 "image": f"/data/local-files/?d=pictures/{name}",
-                "item": row["id"],
+                "item": entry.id,
                 "image_number": image + 1,
-                "question": "\n".join([row["question"], *(row["choices"] or ())]),
-                "answer": f"Answer: {row['answer'] or 'not given'}",
+                "question": "\n".join([entry.question, *entry.choices]),
+                "answer": f"Answer: {entry.answer or 'not given'}",
             }
             regions = [_region(box) for box in entry.label.boxes if box.image == image]
             prediction = {"model_version": entry.label.labelled_by, "result": regions}
@@ -95,14 +94,14 @@ def import_boxes(path: Path, entries: Sequence[Entry], labelled_by: str) -> dict
     for name, size, found in drawn:
         try:
             for entry, image in _match(name, size, index):
-                boxes[entry.row["id"]] += [box._replace(image=image) for box in found]
+                boxes[entry.id] += [box._replace(image=image) for box in found]
             if not all(box.x0 < box.x1 and box.y0 < box.y1 for box in found):
                 raise BlinkError("has a box that is empty or outside the picture")
         except BlinkError as error:
             problems.append(f"{path}: {name} {error}.")
     if problems:
         raise BlinkError("\n".join(problems))
-    images = {entry.row["id"]: entry.images for entry in entries}
+    images = {entry.id: entry.images for entry in entries}
     return {
         item: Label(tuple(dict.fromkeys(own)), labelled_by, fingerprints(images[item]))
         for item, own in boxes.items()

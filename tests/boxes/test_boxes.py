@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 from blink.attention.schema import ATTENTION
+from blink.boxes.labels import read_labels
 from blink.cli import main
-from blink.data.labels import read_labels
 from blink.data.pictures import load_picture
 from blink.data.tasks.catalogue import draw_items
 from tests.data.samples import (

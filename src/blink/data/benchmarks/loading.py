@@ -8,9 +8,10 @@ from blink.data.benchmarks.benchmark import Benchmark
 from blink.data.benchmarks.hallusionbench import HALLUSIONBENCH
 from blink.data.benchmarks.mathvista import MATHVISTA
 from blink.data.benchmarks.mmmu_pro import MMMU_PRO
-from blink.data.items import Reading, Spool, parse_items
-from blink.data.rows import Record, scan_rows
+from blink.data.items import ItemList
+from blink.data.rows import FileRow, scan_rows
 from blink.data.settings import DatasetSettings
+from blink.data.source import Source
 from blink.errors import BlinkError
 
 
@@ -22,17 +23,19 @@ def benchmark_of(settings: DatasetSettings) -> Benchmark:
     }[str(settings.source)]
 
 
-def load(settings: DatasetSettings, spool: Spool) -> Reading:
-    """Every item of the benchmark, unsampled."""
+def load(settings: DatasetSettings) -> tuple[Source, ItemList]:
+    """The benchmark and all its items, unsampled."""
     benchmark = benchmark_of(settings)
     folder = settings.local or _download(benchmark)
-    reading = parse_items(_records(benchmark, _shards(benchmark, folder)), folder, spool)
-    if len(reading.items) != benchmark.items:
-        mismatch = f"{folder} holds {len(reading.items)} items, not {benchmark.items}"
+    shards = _shards(benchmark, folder)
+    source = Source(benchmark.repository, lambda: _rows(benchmark, shards), folder, public=True)
+    found = source.read()
+    if len(found.items) != benchmark.items:
+        mismatch = f"{folder} holds {len(found.items)} items, not {benchmark.items}"
         if not settings.local:
             raise BlinkError(f"{mismatch}. {_remedy(benchmark)}")
-        reading.notes.append(f"{mismatch}, so the sample differs from the published benchmark's.")
-    return reading
+        found.notes.append(f"{mismatch}, so the sample differs from the published benchmark's.")
+    return source, found
 
 
 def _remedy(benchmark: Benchmark) -> str:
@@ -70,16 +73,16 @@ def _shards(benchmark: Benchmark, folder: Path) -> list[Path]:
     return shards
 
 
-def _records(benchmark: Benchmark, shards: Sequence[Path]) -> Iterator[Record]:
-    rows = ((shard, record) for shard in shards for record in scan_rows(shard, ()))
-    for number, (shard, record) in enumerate(rows, 1):
+def _rows(benchmark: Benchmark, shards: Sequence[Path]) -> Iterator[FileRow]:
+    rows = ((shard, row) for shard in shards for row in scan_rows(shard, ()))
+    for number, (shard, row) in enumerate(rows, 1):
         try:
-            fields = benchmark.convert(record.fields)
+            fields = benchmark.convert(row.fields)
         except (KeyError, TypeError, BlinkError) as error:
             cause = f"unknown column or value {error}" if isinstance(error, KeyError) else error
             raise BlinkError(
-                f"{shard}, row {record.number}, is not laid out as blink expects: {cause}. "
+                f"{shard}, row {row.number}, is not laid out as blink expects: {cause}. "
                 + _remedy(benchmark)
             ) from error
         if fields is not None:
-            yield Record(number, fields)
+            yield FileRow(number, fields)

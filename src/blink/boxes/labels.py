@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from blink.data.fields import Box, as_boxes, as_list, as_text
-from blink.data.fingerprint import Fingerprint
+from blink.boxes.fingerprint import Fingerprint
+from blink.data.fields import Box, as_boxes, as_id, as_list, as_text
 from blink.data.pictures import load_picture
 from blink.data.rows import read_rows
 from blink.errors import BlinkError
@@ -25,21 +25,21 @@ class Label(NamedTuple):
 def read_labels(path: Path) -> dict[str, Label]:
     labels: dict[str, Label] = {}
     problems = []
-    for record in read_rows(path, ("id", "boxes", "labelled_by")):
+    for row in read_rows(path, ("id", "boxes", "labelled_by")):
         try:
-            item, label = _label(record.fields)
+            item, label = _label(row.fields)
             if item in labels:
                 raise BlinkError(f"{item!r} is here twice. Put all of its boxes in one row.")
             labels[item] = label
         except BlinkError as error:
-            problems.append(f"{path}, row {record.number}: {error}")
+            problems.append(f"{path}, row {row.number}: {error}")
     if problems:
         raise BlinkError("\n".join(problems))
     return labels
 
 
 def _label(cells: Mapping[str, Any]) -> tuple[str, Label]:
-    item, author = as_text(cells.get("id")), as_text(cells.get("labelled_by"))
+    item, author = as_id(cells.get("id")), as_text(cells.get("labelled_by"))
     if not item or not author or "boxes" not in cells:
         raise BlinkError("A row needs id, boxes and labelled_by.")
     boxes = as_boxes(cells["boxes"])

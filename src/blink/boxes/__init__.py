@@ -1,0 +1,1 @@
+"""Evidence boxes: their files, contact sheets, and exchange with labelling tools."""

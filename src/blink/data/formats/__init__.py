@@ -1,0 +1,1 @@
+"""One reader for each kind of file. Each streams `FileRow`s and knows nothing of items."""
