@@ -17,8 +17,9 @@ from blink.errors import BlinkError
 from blink.generation.response import Response
 from blink.generation.spans import Spans
 from blink.grading.grade import read_answer
-from blink.signals import maps
+from blink.signals import dilution, maps
 from blink.signals.answer import answer_token
+from blink.signals.ratio import Ratio
 from blink.signals.registry import REGISTERED, Signal, own_values
 from blink.signals.shipped import shipped_values
 
@@ -199,6 +200,11 @@ class Trace:
     def shipped_signals(self) -> dict[str, Any]:
         """Those alone that come with blink."""
         return shipped_values(self)
+
+    @cached_property
+    def measures(self) -> dict[str, Ratio]:
+        """V and the dilution controls at each token, from which signals and curves take spans."""
+        return dilution.measures(self.attention, self.evidence)
 
     @cached_property
     def _as_stored(self) -> "Trace":

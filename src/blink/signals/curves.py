@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from blink.attention.schema import RECENT_KEYS
-from blink.signals.dilution import measures
 from blink.signals.ratio import Floats, mean_of, sampled_mean_of
 from blink.signals.schema import CURVE_PARTS, MEASURES
 from blink.tables import Row
@@ -14,8 +13,7 @@ from blink.trace import Trace
 
 def trace_curves(trace: Trace) -> dict[str, Floats]:
     tokens = len(trace.v)
-    ratios = measures(trace.attention, trace.evidence)
-    ratios["prompt_recent"] = mean_of(np.arange(tokens) < RECENT_KEYS)
+    ratios = trace.measures | {"prompt_recent": mean_of(np.arange(tokens) < RECENT_KEYS)}
     if trace.reliance is not None:
         ratios["reliance"] = sampled_mean_of(trace.reliance)
     edges = np.linspace(0, tokens, CURVE_PARTS + 1)

@@ -108,6 +108,6 @@ def windows(trace: "Trace") -> dict[str, float]:
         "window_tokens": edges[1] - edges[0],
         "window_reach": (edges[2] - edges[0]) / (span.stop - span.start),
     }
-    for name, measure in measures(trace.attention, trace.evidence).items():
+    for name, measure in trace.measures.items():
         signals[f"{name}_window_early"], _, signals[f"{name}_window_late"] = measure.over(edges)
     return signals

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blink.generation.schema import POSITIONS
-from blink.signals.ratio import Floats, equal_parts, mean_of, span_mean
+from blink.signals.ratio import Floats, equal_parts, span_mean
 from blink.signals.schema import DENSE
 
 if TYPE_CHECKING:
@@ -76,5 +76,5 @@ def at_positions(trace: "Trace") -> dict[str, float]:
 
 def over_reasoning(trace: "Trace") -> dict[str, float]:
     """V at every reasoning token, where Eq. 7 looks at five."""
-    dense = mean_of(trace.v).over(equal_parts(trace.reasoning_span, len(DENSE)))
+    dense = trace.measures["v"].over(equal_parts(trace.reasoning_span, len(DENSE)))
     return {"v_thinking_mean": dense.mean(), **dict(zip(DENSE, dense, strict=True))}

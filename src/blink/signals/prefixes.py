@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from blink.signals.dilution import image_share
-from blink.signals.ratio import mean_of, sampled_mean_of
+from blink.signals.ratio import sampled_mean_of
 from blink.signals.schema import PREFIX_TOKENS
 
 if TYPE_CHECKING:
@@ -16,8 +15,8 @@ def first_tokens(trace: "Trace") -> dict[str, float]:
     span = trace.reasoning_span
     counts = np.array([n for n in PREFIX_TOKENS if n <= span.stop - span.start], dtype=int)
     measures = {
-        "v": mean_of(trace.v),
-        "share": image_share(trace.attention),
+        "v": trace.measures["v"],
+        "share": trace.measures["share"],
         "h": sampled_mean_of(trace.entropy),
     }
     return {

@@ -20,7 +20,8 @@ class Ratio(NamedTuple):
 
     def over_first(self, start: int, counts: NDArray[np.int64]) -> Floats:
         """The value over so many tokens from `start`, for each of the counts."""
-        return _divide(*(np.cumsum(values[start:])[counts - 1] for values in self))
+        stop = start + counts.max(initial=0)
+        return _divide(*(values[start:stop].cumsum()[counts - 1] for values in self))
 
     def at_tokens(self) -> Floats:
         return _divide(*self)
@@ -31,8 +32,10 @@ def _divide(above: Floats, below: Floats) -> Floats:
 
 
 def _sums(values: Floats, edges: NDArray) -> Floats:
-    running = np.concatenate([[0], np.cumsum(values)])
-    return np.diff(np.interp(edges, np.arange(len(running)), running))
+    running = np.zeros(len(values) + 1)
+    values.cumsum(out=running[1:])
+    at_edges = np.interp(edges, np.arange(len(running), dtype=np.float64), running)
+    return at_edges[1:] - at_edges[:-1]
 
 
 def equal_parts(span: slice, parts: int) -> Floats:
