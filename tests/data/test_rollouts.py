@@ -144,3 +144,9 @@ def test_the_survey_follows_rollouts(tmp_path, edit, seen):
     before = survey(DatasetSettings(path=items_file(tmp_path, row)))
     after = survey(DatasetSettings(path=items_file(tmp_path, row | edit)))
     assert (after.seen != before.seen) == seen and after.everything != before.everything
+
+
+def test_a_column_that_holds_the_response_is_never_also_the_reference(tmp_path):
+    path = items_file(tmp_path, {"answer": "It is 4.", "ground_truth": "3"})
+    [row] = read(path, columns={"response": "answer"}).values()
+    assert (row["response"], row["answer"]) == ("It is 4.", "3")

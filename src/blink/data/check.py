@@ -80,7 +80,7 @@ def in_fractions(box: Box, width: float, height: float) -> Box:
 
 def _report(name: str, problems: Sequence[Problem]) -> str:
     lines = [
-        f"  {', '.join(filter(None, [row and f'row {row}', field]))}: {message}"
+        f"  {', '.join(filter(None, [f'row {row}' if row else '', field]))}: {message}"
         for row, field, message in sorted(problems)[:_PROBLEMS_SHOWN]
     ]
     if len(problems) > len(lines):

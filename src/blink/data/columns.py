@@ -8,6 +8,7 @@ from typing import Any
 
 from blink.data.fields import is_empty
 from blink.data.rows import column_name
+from blink.data.settings import ItemField
 from blink.errors import BlinkError
 
 # Each field's column is the first of these that a file has.
@@ -51,7 +52,9 @@ class Layout:
 
     def __init__(self, names: Sequence[str], chosen: Mapping[str, Sequence[str]]) -> None:
         self.names = names
-        taken = {name for field in chosen.keys() - {"response"} for name in chosen[field]}
+        # A conversation whose reply is the response still holds the prompt.
+        taken = {name for columns in chosen.values() for name in columns}
+        taken -= set(NAMES["conversation"]).intersection(chosen.get("response", ()))
         free = [name for name in names if name not in taken]
         found = {field: _find(field, free) for field in NAMES if field not in chosen}
         self.fields = {field: places for field, places in found.items() if places}
@@ -113,7 +116,7 @@ def _find(field: str, names: Sequence[str]) -> Places:
     if field in _LISTS and not (field == "images" and "decoded_image" in names):
         for name in names:
             if found := re.fullmatch(_LISTS[field], name):
-                places[name] = found[1] and (int(found[1]) if found[1].isdigit() else ord(found[1]))
+                places[name] = _place(found[1]) if found[1] else None
     if field == "choices" and "a" in names and "b" in names:
         # Past J, only an unbroken run is options: x and y are something else.
         run = list(takewhile(names.__contains__, ascii_lowercase))
@@ -121,12 +124,16 @@ def _find(field: str, names: Sequence[str]) -> Places:
     return places or dict.fromkeys([name for name in NAMES[field] if name in names][:1])
 
 
+def _place(number_or_letter: str) -> int:
+    return int(number_or_letter) if number_or_letter.isdigit() else ord(number_or_letter)
+
+
 class Columns:
     """Finds the layout of each row, and remembers what the whole file had."""
 
-    def __init__(self, chosen: Mapping[str, str | Sequence[str] | None]) -> None:
+    def __init__(self, chosen: Mapping[ItemField, str | Sequence[str] | None]) -> None:
         """`chosen` is the `columns` setting."""
-        self.chosen = {
+        self.chosen: dict[str, list[str]] = {
             field: [column_name(n) for n in ([names] if isinstance(names, str) else names or ())]
             for field, names in chosen.items()
         }

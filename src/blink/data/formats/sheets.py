@@ -31,7 +31,8 @@ class Header(NamedTuple):
 
 def _best_header(path: Path, candidates: Iterable[list[str]], wanted: Header) -> int:
     """The first of the candidates that have every required name and the most of `one_of`."""
-    missing, widest = set(wanted.required), []
+    missing = set(wanted.required)
+    widest: list[str] = []
     best, most = None, 0 if wanted.one_of else -1
     for index, cells in enumerate(candidates):
         names = set(map(column_name, cells))
