@@ -6,7 +6,7 @@ import pytest
 
 from blink.errors import BlinkError
 from blink.signals.item import item_signals, stored_trace
-from blink.signals.schema import DENSE, DROPS, FEATURES, PREFIXES, RELIANCE
+from blink.signals.schema import AGREEMENT, DENSE, DROPS, FEATURES, PREFIXES, RELIANCE
 from tests.simulated_study import PLANTED_DROPS, simulate_trace
 
 TOP_LEFT = [{"picture": 0, "x0": 0.1, "y0": 0.1, "x1": 0.4, "y1": 0.4}]
@@ -90,7 +90,8 @@ def test_a_full_item_fills_exactly_the_declared_signals():
     declared = FEATURES.schema.names
     assert list(signals) == declared[declared.index("length") :]
     too_long = {name for name in PREFIXES if int(name.split("_")[-1]) > 95}
-    assert {n for n in signals if signals[n] is None} == {*DROPS, *RELIANCE, *too_long}
+    unmeasured = {*DROPS, *RELIANCE, *AGREEMENT, "heads"}
+    assert {n for n in signals if signals[n] is None} == unmeasured | too_long
     assert {type(value) for value in signals.values()} == {int, float, type(None)}
 
 

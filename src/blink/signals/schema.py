@@ -26,6 +26,13 @@ RELIANCE = tuple(
 # Means over the first 16, 32, …, 8192 reasoning tokens.
 PREFIX_TOKENS = tuple(2**power for power in range(4, 14))
 PREFIXES = tuple(f"{name}_upto_{n}" for name in ("v", "share", "h") for n in PREFIX_TOKENS)
+ANSWER_PROBABILITY = (
+    *("p_answer", "p_answer_mean", "p_answer_min", "p_answer_token"),
+    *("h_answer_token", "h_answer_max", "margin_answer_token"),
+)
+KIND = ("guess_rate", "answer_is_number", "answer_is_first_option")
+# Between several responses to one item, so no single trace has them.
+AGREEMENT = ("agreement", "agreement_words")
 
 COUNTS = (
     "length",
@@ -54,10 +61,18 @@ SIGNALS = (
     *DROPS,
     *RELIANCE,
     *PREFIXES,
+    *ANSWER_PROBABILITY,
+    "v_answer_token",
+    "v_answer_mean",
+    "h_thinking",
+    "repetition",
+    "answer_in_reasoning",
+    *KIND,
+    *AGREEMENT,
 )
 
 # One row for every response. A signal that it does not have is null, never NaN. Format 2 added
-# `item`, `reward`, RELIANCE and PREFIXES, and lets the user's own signals follow.
+# `item`, `reward` and everything from RELIANCE on, and lets the user's own signals follow.
 FEATURES = Table(
     "features",
     2,
@@ -77,6 +92,7 @@ FEATURES = Table(
             ("reward", pa.float64()),  # the user's own
             *[(name, pa.int32()) for name in COUNTS],
             *[(name, pa.float64()) for name in SIGNALS],
+            ("heads", pa.string()),  # see signals/heads.py
         ]
     ),
     group_rows=512,

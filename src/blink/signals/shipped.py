@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from blink.signals import causal, dilution, paper, prefixes
+from blink.signals import causal, confidence, dilution, paper, prefixes
+from blink.signals.heads import pack_heads
 from blink.signals.schema import COUNTS, SIGNALS
 
 if TYPE_CHECKING:
@@ -20,6 +21,9 @@ SHIPPED: tuple[Callable[["Trace"], Mapping[str, float]], ...] = (
     prefixes.first_tokens,
     causal.reliance,
     causal.blindfold_drops,
+    confidence.answer_probability,
+    confidence.reasoning_words,
+    confidence.kind_of_answer,
 )
 
 _NONE_YET = dict.fromkeys((*COUNTS, *SIGNALS))
@@ -31,6 +35,7 @@ def shipped_values(trace: "Trace") -> dict[str, Any]:
         "termination": trace.spans.termination,
         "budget_reached": trace.response.budget_reached,
         **_NONE_YET,
+        "heads": pack_heads(trace),
     }
     for function in SHIPPED:
         for column, value in function(trace).items():
