@@ -23,10 +23,10 @@ COMMON_TAGS: tuple[Tags, ...] = (
     ("<|START_THINKING|>", "<|END_THINKING|>"),  # Command A
     ("Here are my reasoning steps:", "[BEGIN FINAL RESPONSE]"),  # Apriel
 )
-ANSWER_TAG = "(?:answer|final[_ ]answer|conclusion|solution)"
+ANSWER_TAG = "(?:answer|final[_ ]answer|conclusion)"
 """The names of the tags that hold an answer, as a regular expression."""
 ANSWER_MARKERS = re.compile(
-    rf"</?(?:{ANSWER_TAG}|output|response)>|<\|(?:begin|end)_of_(?:box|solution)\|>"
+    rf"</?(?:{ANSWER_TAG}|solution|output|response)>|<\|(?:begin|end)_of_(?:box|solution)\|>"
     r"|<\|(?:start|end)_(?:response|text)\|>|\[END FINAL RESPONSE\]",
     re.I,
 )
@@ -40,8 +40,13 @@ _TAGGED_ANSWER = re.compile(
     rf"|(?P<ends><{ANSWER_TAG}>)(?=\s*+[^<]++</{ANSWER_TAG}>\W*+\Z)",
     re.I | re.M,
 )
-# "Therefore it is $\boxed{5}$.": a box ends the line.
-_ENDS_IN_A_BOX = re.compile(r"\\boxed ?\{(?!\})(?:(?!\. ).){1,200}\}[\s$*.。\\\])]*+\Z")
+_LAST_WORDS = re.compile(
+    # "Therefore it is $\boxed{5}$."
+    r"\\boxed ?\{(?!\})(?:(?!\. ).){1,200}\}[\s$*.。\\\])]*+\Z"
+    # "Final answer: 5", on a line of its own.
+    r"|(?<=\n)[ *#]{0,6}(?:(?:final )?answer|答案)\**[:：]\s*+(?:(?!\. )[^\n?]){1,40}\s*+\Z",
+    re.I,
+)
 
 
 class Split(NamedTuple):
@@ -77,7 +82,8 @@ def split(
         return answered
     if finished and (place := _unannounced(text, marks, reasons=bool(opened or marks))):
         return Split(place[0], *place, bool(after_closing), used)
-    if after_closing:
+    answers_first = not opened and marks and marks[0][0].lower() == used[0].lower()
+    if after_closing and not answers_first:
         return after_closing[-1]
     if opened:
         return Split(len(text), len(text), len(text), False, used)
@@ -147,15 +153,15 @@ def _likeliest(splits: list[Split], text: str) -> Split | None:
 
 
 def _unannounced(text: str, marks: list[re.Match[str]], reasons: bool) -> tuple[int, int] | None:
-    """The place of an answer that no closing tag leads to: in its own tags, or in a last box."""
+    """The place of an answer that no closing tag leads to: in its own tags, or the last words."""
     starts = [0, *(mark.end() for mark in marks)]
     stops = [*(mark.start() for mark in marks), len(text)]
     stretches = [(a, b) for a, b in zip(starts, stops, strict=True) if text[a:b].strip()]
     for start, stop in reversed(stretches):
         if tag := _TAGGED_ANSWER.search(text[start:stop]):
             return start + tag.start("starts" if tag["starts"] else "ends"), stop
-    if reasons and stretches:  # A box with more reasoning after it was only a guess.
+    if reasons and stretches:  # An answer with more reasoning after it was only a guess.
         start, stop = stretches[-1]
-        if box := _ENDS_IN_A_BOX.search(text, start, stop):
-            return box.start(), stop
+        if last := _LAST_WORDS.search(text, start, stop):
+            return last.start(), stop
     return None

@@ -5,8 +5,8 @@ from blink import grade
 RIGHT, WRONG, UNPARSED = "right", "wrong", "unparsed"
 
 
-def outcome(response, answer, precision=None):
-    found = grade(response, answer, precision=precision)
+def outcome(response, answer, precision=None, answer_type=None):
+    found = grade(response, answer, precision=precision, answer_type=answer_type)
     return RIGHT if found.correct else UNPARSED if found.extracted is None else WRONG
 
 
@@ -119,7 +119,9 @@ def outcome(response, answer, precision=None):
     ],
 )
 def test_numbers(response, answer, expected):
-    assert outcome(response, answer) == expected
+    """Only a question that asks for a number leaves a response without one unparsed."""
+    assert grade(response, answer).correct == (expected == RIGHT)
+    assert outcome(response, answer, answer_type="integer") == expected
 
 
 @pytest.mark.parametrize(
@@ -136,10 +138,10 @@ def test_numbers(response, answer, expected):
         ("24062021", "24062021", RIGHT),
         ("The date is **29 DEC 19** (December 29, 2019) at 10:22.", "29 DEC 19", RIGHT),
         ("2021年1月18日", "18/01/2021", RIGHT),
-        ("No date is shown.", "18/01/2021", UNPARSED),
-        ("18/01/2021 or 19/01/2021", "18/01/2021", UNPARSED),
-        ("18/01/2021", "18", UNPARSED),
-        ("31/31/2021", "18/01/2021", UNPARSED),
+        ("No date is shown.", "18/01/2021", WRONG),
+        ("18/01/2021 or 19/01/2021", "18/01/2021", WRONG),
+        ("18/01/2021", "18", WRONG),
+        ("31/31/2021", "18/01/2021", WRONG),
     ],
 )
 def test_dates(response, answer, expected):

@@ -1,6 +1,5 @@
 from datetime import date
 from decimal import Decimal
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -9,7 +8,6 @@ from hypothesis import strategies as st
 
 from blink import grade
 from blink.errors import BlinkError
-from blink.grading.arithmetic import evaluate
 from blink.grading.grade import Grade, extract
 
 TEN = [f"thing {n}" for n in range(10)]
@@ -90,6 +88,9 @@ def test_values_from_a_data_frame_need_no_conversion():
         ({"answer": "A", "choices": "red, green"}, "list of options"),
         ({"answer": " "}, "empty"),
         ({"answer": None}, "empty"),
+        ({"answer": []}, "empty"),
+        ({"answer": float("nan")}, "empty"),
+        ({"answer": "1", "match": "loose"}, "relaxed, anls"),
         ({"answer": "1", "precision": -1}, "decimal places"),
         ({"answer": "1", "rule": "strict"}, "'robust' or 'paper'"),
     ],
@@ -133,8 +134,10 @@ def test_any_text_gets_a_verdict_and_unparsed_is_never_right(response, answer, p
     for rule in ("robust", "paper"):
         for reference, choices in ((answer, None), ("3", None), (answer, [answer, "3", "No"])):
             found = grade(response, reference, choices, precision, rule)
-            assert found.extracted is not None or not found.correct
-        assert found.extracted == extract(response, choices, precision, rule)
+            # A question that asks for a number and has another kind of answer is the exception.
+            assert found.extracted is not None or not found.correct or (precision and not choices)
+            if rule == "robust" or not choices:
+                assert found.extracted == extract(response, choices, precision, rule)
 
 
 @quick
@@ -161,9 +164,52 @@ def test_a_date_matches_itself_in_any_form_and_no_other_year(day, style):
     assert not grade(response, f"{day:%d.%m}.{day.year + 4}").correct
 
 
-@quick
-@given(*[st.integers(1, 30)] * 4)
-def test_arithmetic_agrees_with_fractions(a, b, c, d):
-    expected = -(Fraction(a) ** 2) + Fraction(b, c) * (d - a) - Fraction(1, d)
-    value = evaluate(f"-{a}^2 + {b}/{c}({d} - {a}) - √{d * d}^-1")
-    assert abs(Fraction(value) - expected) < Fraction(1, 10**40)
+@pytest.mark.parametrize(
+    ("response", "answer", "match", "score"),
+    [
+        ("It is about 104.", "100", "exact", 0),
+        ("It is about 105.", "100", "relaxed", 1),
+        ("94.9", "100", "relaxed", 0),
+        ("-104", "-100", "relaxed", 1),
+        ("0.001", "0", "relaxed", 0),
+        ("51%", "0.5", "relaxed", 1),
+        ("[10.2, 20]", "[10, 20]", "relaxed", 1),
+        (r"\boxed{100\ln 5}", "100", "relaxed", 0),
+        ("Norvic", "Norvik", "relaxed", 0),
+        ("Answer: Norvic", ["Norvik Ltd", "NORVIK"], "anls", 1 - 1 / 6),
+        ("The shop is Norvik.", "Norvik", "anls", 1),
+        ("abxy", "abcd", "anls", 0),
+        ("I cannot read it.", "I cannot red it", "anls", 0),
+        ("dog", ["cat"] * 9 + ["dog"], "vqa", 0.3),
+        ("A dog.", ["cat"] * 8 + ["dog"] * 2, "vqa", 0.6),
+        ("two", ["3"] * 7 + ["2"] * 3, "vqa", 0.9),
+        ("cat", ["cat"] * 4 + ["dog"] * 6, "vqa", 1),
+        ("cat", "cat", "vqa", 1),
+    ],
+)
+def test_customary_matches_worked_by_hand(response, answer, match, score):
+    found = grade(response, answer, match=match)
+    assert (found.score, found.correct) == (pytest.approx(score), score > 0.5)
+
+
+@pytest.mark.parametrize(
+    ("response", "anything", "number"),
+    [
+        ("Sorry about that.", None, None),
+        ("It is a lovely day.", "a lovely day", None),
+        ("There are 4 cups.", "4", "4"),
+        ("Yes, there are 4 cups.", "Yes", "4"),
+        ("The address is 4 Mill Lane.", "4 Mill Lane", "4"),
+        (r"\boxed{2x}", "2x", None),
+    ],
+)
+def test_what_is_extracted_depends_on_the_question_alone(response, anything, number):
+    for answer_type, expected in ((None, anything), ("integer", number)):
+        assert extract(response, answer_type=answer_type) == expected
+        for answer in ("4", "Paris", "[1, 2]", "18/01/2021", "x+1", "Yes"):
+            assert grade(response, answer, answer_type=answer_type).extracted == expected
+
+
+def test_a_reference_may_be_in_its_tags_or_box():
+    assert grade("5", "<answer> 5 </answer>").correct
+    assert grade("0.5", r"$\boxed{\frac12}$").correct

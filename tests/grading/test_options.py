@@ -55,7 +55,6 @@ TEN = [f"thing {count}" for count in COUNTS.split()]
         ("The answer is B, C is wrong.", "B"),
         ("My final answer: C", "C"),
         ("ANSWER: $C$", "C"),
-        (r"\boxed{B} and \boxed{C}", "C"),
         (
             "The correct answer is:\n\n**C) thing three**\n\nWhy the others "
             "are wrong:\n- Option A is too small.\n- Option B is too large",
@@ -96,6 +95,7 @@ def test_a_letter_is_read_wherever_it_is_given(response, letter):
         "Answer: (A) or (B)",
         "Answer: A. Wait. Answer: B or C",
         "Answer: A, E",
+        r"\boxed{B} and \boxed{C}",
     ],
 )
 def test_no_option_is_guessed(response):

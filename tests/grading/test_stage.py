@@ -25,7 +25,8 @@ RESPONSES = {
 
 @pytest.fixture
 def run(tmp_path):
-    def run(overrides=None, rule="robust", responses=RESPONSES, questions=QUESTIONS, suffix="csv"):
+    def run(overrides=None, responses=RESPONSES, questions=QUESTIONS, suffix="csv", **settings):
+        match = settings.pop("match", "exact")
         for table, rows in ((ITEMS, questions), (GENERATIONS, responses)):
             keyed = [{"id": name, "prompt_key": name, **row} for name, row in rows.items()]
             table.write(tmp_path / table.name, keyed)
@@ -33,7 +34,8 @@ def run(tmp_path):
         path.write_text(overrides or "", encoding="utf-8")
         inputs = tmp_path / GENERATIONS.name, tmp_path / ITEMS.name
         out = tmp_path / "grades"
-        grade_cell("m", "d", *inputs, GradingSettings(rule=rule), path if overrides else None, out)
+        given = GradingSettings(**settings), path if overrides else None
+        grade_cell("m", "d", *inputs, *given, out, tmp_path / "store", match)
         return {row["id"]: row for row in GRADES.rows(out)}
 
     return run
@@ -84,7 +86,8 @@ def test_responses_to_other_items_are_refused(run, responses, cause):
 def test_an_override_changes_only_the_verdict_in_force(run, suffix, text):
     before = run()
     after = run(text.replace("KEY", before["007"]["response_key"]), suffix=suffix)
-    assert after == {**before, "007": {**before["007"], "correct": True, "overruled": True}}
+    changed = {"correct": True, "overruled": True, "labelled_by": "user"}
+    assert after == {**before, "007": before["007"] | changed}
 
 
 @pytest.mark.parametrize(

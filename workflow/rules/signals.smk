@@ -47,8 +47,14 @@ rule grade:
                 "settings": settings.grading,
                 "overrides": settings.grading.overrides,
                 "out": cell(w).table("grades"),
+                "store": cell(w).study.store,
+                "match": settings.datasets[w.dataset].match,
             },
-            reruns_on=lambda w: [settings.grading, content(settings.grading.overrides)],
+            reruns_on=lambda w: [
+                settings.grading,
+                settings.datasets[w.dataset].match,
+                content(settings.grading.overrides),
+            ],
         ),
     output:
         CELL.table("grades"),

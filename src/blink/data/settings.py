@@ -24,6 +24,7 @@ _ONLY_FOR = {
     "revision": ("hub",),
     **dict.fromkeys(("split", "columns", "image_folder", "reward_threshold"), ("path", "hub")),
 }
+Match = Literal["exact", "relaxed", "anls", "vqa"]
 
 
 class DatasetSettings(Settings):
@@ -57,6 +58,8 @@ class DatasetSettings(Settings):
     """Which form of MMMU-Pro to use."""
     boxes: Path | None = None
     """A file of evidence boxes, in place of resources/bboxes/<data set>.jsonl."""
+    match: Match = "exact"
+    """How answers are compared: `relaxed` as in ChartQA, `anls` as in DocVQA, `vqa` as in VQA."""
 
     @field_validator("source")
     @classmethod

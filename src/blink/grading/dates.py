@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
-from blink.grading.statements import Response, read
+from blink.grading.statements import Reply, read
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
@@ -37,8 +37,8 @@ def as_date(text: str) -> Date | None:
     return _date(match[0]) if match else None
 
 
-def read_date(response: Response) -> Date | None:
-    return read(response, _only_date, _unstated)
+def read_date(reply: Reply) -> Date | None:
+    return read(reply, _only_date, _unstated)
 
 
 def same_date(given: Date, reference: Date) -> bool:
@@ -74,6 +74,8 @@ def _only_date(text: str) -> Date | None:
     return dates[0] if dates and all(same_date(other, dates[0]) for other in dates) else None
 
 
-def _unstated(response: Response) -> Date | None:
-    places = [response.text, " ; ".join(response.bold), *response.conclusions()]
+def _unstated(reply: Reply) -> Date | None:
+    if reply.has_a_box:
+        return None
+    places = [reply.text, " ; ".join(reply.bold), *reply.conclusions()]
     return next(filter(None, map(_only_date, places)), None)

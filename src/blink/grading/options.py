@@ -6,57 +6,23 @@ from functools import cached_property
 from string import ascii_uppercase
 
 from blink.errors import BlinkError
-from blink.grading.markup import plain
+from blink.grading import letters
+from blink.grading.formulas import formula_in, is_mathematics, same_formula
+from blink.grading.markup import BOX_CLOSE, plain
 from blink.grading.numbers import number_in
 from blink.grading.phrases import key, mentions
 from blink.grading.quantities import Quantity, as_quantity, same_quantity
 from blink.grading.statements import (
     LAST_STATEMENTS,
     SPAN_CHARACTERS,
-    Response,
+    Reply,
     first_sentence,
     read,
     read_prose,
     refuses,
 )
 
-_LETTER = re.compile(
-    r"(?:(?i:option|choice|letter|(?:most )?likely|probably|clearly|therefore|thus|indeed"
-    r"|actually|the|选项),? ?|[-\"'✅ ])*+"
-    r"(?:[(\[] ?(?P<bracketed>[A-Za-z]{1,2}) ?[)\]]"
-    r"|(?P<bare>[A-Z]{1,2})(?![A-Za-z\d_]|['-]\w|\.[A-Z]\.)"
-    r"|(?P<lower>[a-z])(?=[.)]?$|[.)] ))"
-)
-_SECOND_LETTER = re.compile(
-    r" ?(?:,|/|,? ?(?:and|or|&|或|和|、)) ?(?:option )?\(?([A-Z])\)?(?=[.,]|$| (?:and|or|are)\b)"
-)
-_REJECTED = re.compile(r" (?:is|are) (?:not|incorrect|wrong|too)\b| ?[=+<>^]")
-_AFTER_A_LETTER = re.compile(r" (?:is|because|since|as|which|and|with|based|for|given)\b")
-_ENDORSED = re.compile(
-    r"(?:\b(?:option|choice|match|letter)\b[^.\n:]{0,60}?(?: is| be|:)"
-    r"|\b(?:correspond(?:s|ing)? (?:to|with)|match(?:es|ing)|aligns with|choose|select|pick"
-    r"|go with|leaves|which is|it is|it's)|对应|选)\s{0,3}:?\s{0,3}"
-    r"(?=(?P<after>(?:option |choice |选项|项)? ?\(?(?-i:[A-Z])(?![A-Za-z\d]).{0,80}))"
-    r"|(?<![\w(])(?P<before>\(?(?-i:[A-Z])\)?)"
-    r"(?: is (?:the )?(?:correct|right answer|best|answer|closest)|(?:选项)?正确"
-    r"|[.):] .{0,200}?(?:\bis (?:the )?correct|[-(:] ?correct|✓|✅))",
-    re.I,
-)
-_LISTED = re.compile(r"^[-* (]*+(?:Option )?([A-Z])\**[.):].*", re.M)
-_PRAISED = re.compile(
-    r"answer(?: is|\W*:)|boxed|_of_box|(?<!not )(?<!not the )\bcorrect\b|✓|✅", re.I
-)
-_IN_A_SENTENCE = re.compile(r"(?<!not )(?<!\w)\(([A-Z])\)|(?:\b(?:is|as|be) |: )([A-Z])[.)] ")
 _POLARITY = {"yes": "yes", "true": "yes", "是": "yes", "no": "no", "false": "no", "否": "no"}
-_OPENING = r"^(?:(?i:therefore|thus|so|hence|conclusion|based on [^,]{1,60})[,:]? )?\W*"
-_YES_NO = re.compile(
-    rf"(?:{_OPENING}|(?:[,:]|\bso|\b(?:statement|claim) is) (?=\w+\W*$))"
-    r"(?i:(?P<yes>yes\b(?! ?(?:or|and|/) ?no\b)|true\b(?! \w)|是的|是\W*$)"
-    # "No gap is visible" does not say no.
-    r"|(?P<no>(?:no|false)\b(?![-/]\w| (?!(?:it|the|they|there|because|since|as)\b)\w)"
-    r"|(?:不是|否)(?!\w)))"
-)
-_ASIDE = re.compile(r"^(?:if|when) [^,]+, |,? (?:because|since|while|whereas) .*", re.I)
 
 
 def letter(index: int) -> str:
@@ -66,11 +32,11 @@ def letter(index: int) -> str:
 
 def reference_index(answer: str, choices: Sequence[str]) -> int:
     """Text goes before letters, because options can themselves be letters in another order."""
-    letters = [letter(index) for index in range(len(choices))]
+    labels = [letter(index) for index in range(len(choices))]
     for wanted, names in (
         (answer, choices),
         (answer.strip().casefold(), [choice.strip().casefold() for choice in choices]),
-        (answer.strip(" ().").upper(), letters),
+        (answer.strip(" ().").upper(), labels),
     ):
         if wanted in names:
             return names.index(wanted)
@@ -82,7 +48,7 @@ class Options:
 
     def __init__(self, choices: Sequence[str]) -> None:
         self.choices = choices
-        self.letters = {letter(index): index for index in range(len(choices))}
+        self.indices = {letter(index): index for index in range(len(choices))}
 
     @cached_property
     def texts(self) -> list[str]:
@@ -96,55 +62,75 @@ class Options:
     def numbers(self) -> list[Quantity | None]:
         return [as_quantity(text) for text in self.texts]
 
-    def read(self, text: str) -> int | None:
-        return read(Response(_without_lists(text, self.choices)), self._stated, self._unstated)
+    @cached_property
+    def formulas(self) -> list[bool]:
+        return [is_mathematics(text) for text in self.texts]
+
+    def read(self, reply: Reply) -> int | None:
+        shorter = _without_lists(reply.raw, self.choices)
+        return read(reply if shorter == reply.raw else Reply(shorter), self._stated, self._unstated)
 
     def _stated(self, statement: str) -> int | None:
         line = statement.partition("\n")[0].strip()
         if (index := self._named(line, stated=True)) is not None:
             return index
-        return None if self._several(line) or refuses(line) else self._in(first_sentence(line))
+        sentence = first_sentence(line)
+        if (index := self._remaining(sentence)) is not None:
+            return index
+        return None if self._several(line) or refuses(line) else self._in(sentence)
 
-    def _unstated(self, response: Response) -> int | None:
-        sentences = response.sentences or [""]
-        endorsed = [*_ENDORSED.finditer(response.text)][-LAST_STATEMENTS:]
-        for text in (
-            response.text.rpartition("\n")[2].strip()[:SPAN_CHARACTERS],
-            sentences[-1],
-            *(match["after"] or match["before"] for match in reversed(endorsed)),
-            sentences[0],
-        ):
+    def _unstated(self, reply: Reply) -> int | None:
+        sentences = reply.sentences or [""]
+        endorsed = [*letters.ENDORSED.finditer(reply.text)][-LAST_STATEMENTS:]
+        picks = [match["after"] or match["before"] for match in reversed(endorsed)]
+        last_line = reply.text.rpartition("\n")[2].strip()[:SPAN_CHARACTERS]
+        if reply.has_a_box:  # It holds no option, so only an outright pick counts.
+            return self._only(
+                map(self._named, picks if BOX_CLOSE in last_line else [*picks, last_line])
+            )
+        for text in (last_line, sentences[-1], *picks, sentences[0]):
             if (index := self._named(text)) is not None:
                 return index
-        if (index := self._only(map(self._named, response.bold))) is not None:
+        if (index := self._remaining(sentences[-1])) is not None:
             return index
-        if (index := read_prose(response, self._yes_or_no)) is not None:
+        if (index := self._only(map(self._named, reply.bold))) is not None:
             return index
-        return read_prose(response, self._in)
+        if (index := read_prose(reply, self._yes_or_no)) is not None:
+            return index
+        return read_prose(reply, self._in)
+
+    def _remaining(self, sentence: str) -> int | None:
+        """The C of "it cannot be A, so C"."""
+        lead_up = letters.WHAT_REMAINS.match(sentence)
+        return self._named(sentence[lead_up.end() :]) if lead_up else None
 
     def _named(self, text: str, stated: bool = False) -> int | None:
         """The option that `text` is, or whose letter it starts with."""
-        match = _LETTER.match(text)
+        match = letters.LETTER.match(text)
         label = match and (match["bracketed"] or match["bare"] or match["lower"])
-        if not match or not label or (index := self.letters.get(label.upper())) is None:
+        if not match or not label or (index := self.indices.get(label.upper())) is None:
             return self._by_text(text)
         rest = text[match.end() :]
         if not rest.strip(".。)\"'} ") or (rest[0] != "," and key(rest) == self.keys[index]):
             return index
         if (whole := self._by_text(text)) is not None:
             return whole
-        if self._several(text) or _REJECTED.match(rest) or (rest[:4] == " is " and not stated):
+        if (
+            self._several(text)
+            or letters.REJECTED.match(rest)
+            or (rest[:4] == " is " and not stated)
+        ):
             return None
         if match["bare"] and re.match(r" \w", rest):
             # "A triangle" and "I think" start with a word, and "B is left of C" with a name.
-            is_word = label in "AI" and rest[1].islower() and not _AFTER_A_LETTER.match(rest)
+            is_word = label in "AI" and rest[1].islower() and not letters.AFTER_A_LETTER.match(rest)
             return index if stated and not is_word else None
         return index
 
     def _several(self, text: str) -> bool:
-        first = _LETTER.match(text)
-        second = first and _SECOND_LETTER.match(text, first.end())
-        return bool(second and second[1] in self.letters)
+        first = letters.LETTER.match(text)
+        second = first and letters.SECOND_LETTER.match(text, first.end())
+        return bool(second and second[1] in self.indices)
 
     def _by_text(self, text: str) -> int | None:
         """The option that is spelt like `text`, has its value, or differs only in punctuation."""
@@ -152,8 +138,10 @@ class Options:
         same = [n for n, option in enumerate(self.texts) if bare and _squeezed(option) == bare]
         if not same and (number := as_quantity(text)):
             return self._by_value(number)
-        if not same and (wanted := key(text)):
-            same = [n for n, option in enumerate(self.keys) if option == wanted]
+        if not same and is_mathematics(text.rstrip(". ")):
+            same = [n for n, x in enumerate(self.texts) if same_formula(text, x, same_quantity)]
+        elif not same and (wanted := key(text)):
+            same = [n for n, x in enumerate(self.keys) if x == wanted and not self.formulas[n]]
         return self._only(same)
 
     def _by_value(self, number: Quantity) -> int | None:
@@ -162,7 +150,7 @@ class Options:
 
     def _yes_or_no(self, sentence: str) -> int | None:
         """A leading yes or no decides, whatever follows: "Yes, there is no gap"."""
-        if not (match := _YES_NO.search(sentence)):
+        if not (match := letters.YES_OR_NO.search(sentence)):
             return None
         return self._only(n for n, k in enumerate(self.keys) if _POLARITY.get(k) == match.lastgroup)
 
@@ -171,9 +159,9 @@ class Options:
         if (index := self._yes_or_no(sentence)) is not None:
             return index
         cited = [
-            self.letters.get(match[1] or match[2])
-            for match in _IN_A_SENTENCE.finditer(sentence)
-            if not _REJECTED.match(sentence, match.end())
+            self.indices.get(match[1] or match[2])
+            for match in letters.IN_A_SENTENCE.finditer(sentence)
+            if not letters.REJECTED.match(sentence, match.end())
         ]
         if cited:
             return self._only(cited)
@@ -181,8 +169,11 @@ class Options:
         if number and (index := self._by_value(number)) is not None:
             return index
         if (final := re.search(r" is ([A-Z])\.?$", sentence)) and not self._about_letters(final[1]):
-            return self.letters.get(final[1])
-        return self._mentioned(_ASIDE.sub("", sentence))
+            return self.indices.get(final[1])
+        formula = formula_in(sentence) if any(self.formulas) else None
+        if formula and (index := self._by_text(formula)) is not None:
+            return index
+        return self._mentioned(letters.SUBCLAUSE.sub("", sentence))
 
     def _about_letters(self, label: str) -> bool:
         """Whether a letter could be a name in another option, as A is in "(B) point A"."""
@@ -196,6 +187,7 @@ class Options:
             if len(self.keys[index]) > 1
             and self.keys[index] not in _POLARITY
             and not self.numbers[index]
+            and not self.formulas[index]
             and any(not after.startswith(" or ") for _, after in mentions(sentence, text))
         }
         # "dark red" holds "red", and does not name it.
@@ -214,13 +206,13 @@ def _squeezed(text: str) -> str:
 
 def _without_lists(text: str, choices: Sequence[str]) -> str:
     """Going through the options in order, a line each, picks none but the one it praises."""
-    lines = list(_LISTED.finditer(text))
+    lines = list(letters.LISTED.finditer(text))
     kept, end, in_list = [], 0, False
     for before, line, after in zip([None, *lines], lines, [*lines[1:], None], strict=False):
         follows = in_list and before is not None and ord(line[1]) == ord(before[1]) + 1
         in_list = follows or (line[1] == "A" and after is not None and after[1] == "B")
         own = dict(zip(ascii_uppercase, choices, strict=False)).get(line[1], "")
-        if in_list and not _PRAISED.search(line[0].replace(own, "", 1)):
+        if in_list and not letters.PRAISED.search(line[0].replace(own, "", 1)):
             kept.append(text[end : line.start()])
             end = line.end()
     return "".join(kept) + text[end:]

@@ -19,12 +19,12 @@ def same_text(text: str, reference: str) -> bool:
     return normalised(text) == normalised(reference) != ""
 
 
-def judge(text: str, reference: str) -> tuple[bool, str | None]:
+def is_right(text: str, reference: str) -> bool:
     """The path without choices: equal integers if both sides have one, or else equal text."""
     given, expected = last_integer(text), last_integer(reference)
     if given and expected:
-        return Decimal(given) == Decimal(expected), given
-    return same_text(text, reference), normalised(text) or None
+        return Decimal(given) == Decimal(expected)
+    return same_text(text, reference)
 
 
 def last_integer(text: str) -> str | None:

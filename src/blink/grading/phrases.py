@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from blink.grading.statements import Response, first_sentence, read, refuses
+from blink.grading.statements import Reply, first_sentence, read, refuses
 
 # Punctuation counts where it changes the meaning: 2.5, −4, C++, A−, x < 1.
 _TOKEN = re.compile(
@@ -55,9 +55,13 @@ def mentions(text: str, phrase: str) -> Iterator[tuple[str, str]]:
                 yield text[: first.start()], text[last.end() :]
 
 
-def read_phrase(response: Response) -> str | None:
+def read_phrase(reply: Reply) -> str | None:
     """The sentence that gives the answer, with any further lines of the same name or address."""
-    return read(response, _stated, _unstated)
+    return read(reply, _stated, _unstated, joined=True)
+
+
+def is_prose(phrase: str) -> bool:
+    return bool(_PROSE.search(phrase))
 
 
 def without_lead_in(phrase: str) -> str:
@@ -82,16 +86,16 @@ def _stated(statement: str) -> str | None:
     return None if refuses(statement) else _NEXT_SENTENCE.split(statement)[0] or None
 
 
-def _unstated(response: Response) -> str | None:
-    if not (conclusions := response.conclusions()):
+def _unstated(reply: Reply) -> str | None:
+    if not (conclusions := reply.conclusions()):
         return None
-    emphasised = (s for s in conclusions if any(phrase in s for phrase in response.bold))
+    emphasised = (s for s in conclusions if any(phrase in s for phrase in reply.bold))
     sentence = next(emphasised, conclusions[0])
-    prose, _, last = response.text.rpartition(".\n\n")
+    prose, _, last = reply.text.rpartition(".\n\n")
     if prose and not _PROSE.search(last):  # The answer follows on a line of its own.
-        return _stated(response.paragraph(len(prose) + 1))
-    start = re.search(r"\s+".join(map(re.escape, sentence.split())), response.text)
-    return _stated(response.paragraph(start.start()) if start else sentence)
+        return _stated(reply.paragraph(len(prose) + 1))
+    start = re.search(r"\s+".join(map(re.escape, sentence.split())), reply.text)
+    return _stated(reply.paragraph(start.start()) if start else sentence)
 
 
 def _folded(text: str) -> str:

@@ -1,10 +1,12 @@
 """A number as people write it, with its unit, and whether two are the same."""
 
 import re
-from dataclasses import dataclass
-from decimal import ROUND_HALF_UP, Decimal, localcontext
+from dataclasses import dataclass, field, replace
+from decimal import ROUND_HALF_UP, Context, Decimal, localcontext
 
-from blink.grading.arithmetic import CONTEXT, close, evaluate
+from blink.grading.notation import FUNCTIONS, has_no_words, is_variable
+
+_EXACT = Context(prec=250)
 
 _SMALL = (
     "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen"
@@ -15,7 +17,7 @@ _WORD_VALUES = {
     **{word: n for n, word in enumerate(_SMALL.split("|"))},
     **{word: 10 * n for n, word in enumerate(_TENS.split("|"), 2)},
 }
-_SCALES = {"k": 3, "thousand": 3, "million": 6, "billion": 9, "trillion": 12, "万": 4, "亿": 8}
+_SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "万": 4, "亿": 8}
 _UNITS = {
     "%": "percent|per cent",
     "°": "deg|degree|度|°c|°f",
@@ -46,15 +48,19 @@ _UNIT_OF = {name: unit for unit, names in _UNITS.items() for name in [unit, *nam
 
 _GROUPED = r"\d{1,3}(?:[, ]\d{3}(?![\d-]))++"
 _DECIMAL_COMMA = r"\d++,\d\d?(?!,?\d)"
-_LITERAL = rf"(?:{_DECIMAL_COMMA}|(?:{_GROUPED}|\d++)(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d++)?"
-_ATOM = rf"(?:√ ?)?(?:{_LITERAL}|π|\([-+*/×^√π\d. ()]{{1,60}}\))"
+_LITERAL = (
+    rf"(?:{_DECIMAL_COMMA}|(?:{_GROUPED}|\d++)(?:\.\d++)?|\.\d++)(?:[eE](?:-|\+(?=\d\d))?\d++)?"
+)
+_ATOM = rf"(?:√ ?)?(?:{_LITERAL}|π|\([-+*/×^√π\d. ()!]{{1,60}}\))"
 _BELOW_100 = rf"(?:(?:{_TENS})(?:[- ](?:{_SMALL}))?|{_SMALL})\b"
+# "−$1,250.5", "2√3/3", "2 1/2", "twenty-one", "1.2 million", and a look at the unit after it.
 NUMBER = re.compile(
     r"(?<![A-Za-z\d_^.])(?<![A-Za-z]-)(?<!\d[,:])(?P<sign>-|minus |negative )?"
     r"(?:(?i:[€£¥₹]|RM|MYR|USD?|EUR|Rs\.?) ?)?"
-    rf"(?:(?P<formula>-?{_ATOM}(?:°? ?[-+*/×^] ?-?{_ATOM}| \d++/\d++| ?(?=[π√]){_ATOM}){{0,12}})"
+    rf"(?:(?P<formula>-?{_ATOM}(?:°? ?[-+*/×^] ?-?{_ATOM}| \d++/\d++|(?: ?(?=[π√])|(?=\()){_ATOM})"
+    r"{0,12})"
     rf"|(?P<words>(?i:{_BELOW_100}(?: hundred(?: (?:and )?{_BELOW_100})?)?)))"
-    rf"(?: ?(?P<scale>{'|'.join(_SCALES)})(?![A-Za-z]))?"
+    rf"(?: ?(?P<scale>k|{'|'.join(_SCALES)})(?![A-Za-z]))?"
     r"(?=(?P<unit> ?(?:%|per cent|° ?[CF]\b|°|度|[毫厘千]?米|(?:square |cubic )?[A-Za-zμΩ]++"
     r"(?:/[a-z]++)?(?:\^\d)?))?)"
 )
@@ -64,49 +70,111 @@ _NOT_A_UNIT = re.compile(
 _POWERS = {"square": "^2", "cubic": "^3"}
 
 
+# "x = ", "∠ABC ≈ ", "a_1 = "
+_NAME = re.compile(r"(?:m ?(?=∠))?([∠△]? ?[^\W\d]\w{0,3}) ?[=≈] ?")
+# The unit after a formula: the " cm^2" of "3 ln 2 cm^2".
+_LAST_UNIT = re.compile(r"(?: (?:square |cubic )?[A-Za-z]+(?:\^\d)?)?$")
+_PLAIN = re.compile(
+    r"(-?[\d.]{1,200}(?:[eE](?:-?\d|\+\d\d)\d?)?)(?:/([\d.]{1,200}))?"
+)  # -1.5e3, 2/3
+
+
 @dataclass(frozen=True)
 class Quantity:
-    text: str
+    """Two are equal if they have one value, however they are written."""
+
+    text: str = field(compare=False)
     value: Decimal
-    places: int | None
+    places: int | None = field(compare=False)
     """The decimal places as written. A fraction or a root has none: it is exact."""
-    unit: str = ""
+    unit: str = field(default="", compare=False)
     scale: int = 0
     """The power of ten in a word such as "million"."""
+    name: str = field(default="", compare=False)
+    """The x of "x = 5"."""
 
 
 def as_quantity(text: str) -> Quantity | None:
-    """The number that `text` is, with at most a currency, a unit and a name such as `x =`."""
-    text = re.sub(r"^[^\W\d]\w{0,3} ?[=≈] ?|^\+|(?<=^-) ", "", text.strip()).rstrip(". 。")
+    """The number that all of `text` is, with at most a currency, a unit and a name: `x = 5 cm`."""
+    text = text.strip().rstrip(". 。")
+    name = _NAME.match(text)
+    text = re.sub(r"^\+|(?<=^-) ", "", text[name.end() :] if name else text)
     match = NUMBER.match(text)
-    return quantity(match) if match and text[match.end() :] == (match["unit"] or "") else None
+    if match and text[match.end() :] == (match["unit"] or ""):
+        found = quantity(match)
+    else:
+        found = _constant(text)
+    return replace(found, name=name[1].replace(" ", "").casefold()) if found and name else found
 
 
 def quantity(match: re.Match[str]) -> Quantity | None:
-    """The meaning of a match of NUMBER. None for a range such as 3-4, a date, and 1/0."""
+    """The meaning of a match of NUMBER. None for 2x, a range such as 3-4, a date, and 1/0."""
     formula = _figures(match["words"]) if match["words"] else match["formula"]
+    if re.fullmatch(r"[\d.]+°?(?:-[\d.]+)+|\d+/\d+/\d+", formula) or times_a_variable(match):
+        return None
+    if (ends := re.fullmatch(r"(\d+)°? - (\d+)", formula)) and int(ends[1][:99]) < int(
+        ends[2][:99]
+    ):
+        return None
     formula = re.sub(_DECIMAL_COMMA, lambda m: m[0].replace(",", "."), formula)
-    formula = re.sub(r"(\d+) (\d+/\d+)", r"(\1+\2)", formula)
-    formula = re.sub("[, °]", "", formula)
-    if re.fullmatch(r"[\d.]+(?:-[\d.]+)+|\d+/\d+/\d+", formula):
+    formula = re.sub(r"(?<=\d)[, ](?=\d{3}(?![\d/]))|°", "", formula)
+    if (value := _value("-" * bool(match["sign"]) + formula)) is None:
         return None
-    if (value := evaluate("-" * bool(match["sign"]) + formula)) is None:
-        return None
-    written = re.fullmatch(r"-?\d*\.?(\d*)", formula)
+    written = re.fullmatch(r"-?\d*\.?(\d*)(?:[eE]([-+]?\d+))?", formula)
     unit = _unit(match["unit"] or "")
     return Quantity(
         text=match[0] + "%" * (unit == "%"),
-        value=value,
-        places=len(written[1]) if written else None,
+        value=value.scaleb(3, _EXACT) if match["scale"] == "k" else value,
+        places=len(written[1]) - int(written[2] or 0) if written else None,
         unit=unit,
         scale=_SCALES.get(match["scale"], 0),
     )
 
 
-def same_quantity(given: Quantity, reference: Quantity, precision: int | None = None) -> bool:
-    """Units are compared where both sides have one, and never converted."""
+def times_a_variable(match: re.Match[str]) -> bool:
+    """Whether a match of NUMBER is a coefficient. "5 a day" and "5 I think" are none."""
+    is_a_word = re.match(r" [aI] [a-z]{2}", match.string[match.end() : match.end() + 5])
+    return not match["words"] and not is_a_word and is_variable(match["unit"] or "")
+
+
+def _constant(text: str) -> Quantity | None:
+    """A formula that NUMBER does not cover: 3 ln 2, 5!, 2 sin 40°, |−3|."""
+    unit = _LAST_UNIT.search(text[-40:])
+    letters = unit[0] if unit and not is_variable(unit[0]) else ""
+    formula = text.removesuffix(letters)
+    if not re.search(r"[a-z(|!^√]|^\[", formula):
+        return None
+    if not has_no_words(formula) or not re.search(r"[\dπe]", formula) or _has_a_variable(formula):
+        return None
+    value = _value(formula)
+    return None if value is None else Quantity(text, value, None, _unit(letters))
+
+
+def _has_a_variable(formula: str) -> bool:
+    return bool(re.search(r"[^\W\d_πe]", re.sub(FUNCTIONS, "", formula)))
+
+
+def _value(formula: str) -> Decimal | None:
+    """Most answers are a literal or a fraction, which need no library."""
+    if not (plain := _PLAIN.fullmatch(formula)):
+        from blink.grading.evaluation import number
+
+        return number(formula)
+    try:
+        return _EXACT.divide(Decimal(plain[1]), Decimal(plain[2] or 1))
+    except ArithmeticError:
+        return None
+
+
+def same_quantity(
+    given: Quantity, reference: Quantity, precision: int | None = None, tolerance: str = "1e-200"
+) -> bool:
+    """Units and names are compared where both sides have one. Units are never converted.
+
+    `tolerance` is a share of the reference. Its default allows only for the rounding of `_value`.
+    """
     units = {given.unit, reference.unit}
-    if len(units - {""}) == 2:
+    if len(units - {""}) == 2 or len({given.name, reference.name} - {""}) == 2:
         return False
     shifts = {given.scale - reference.scale}
     if not (given.scale and reference.scale):
@@ -114,12 +182,21 @@ def same_quantity(given: Quantity, reference: Quantity, precision: int | None = 
     if units == {"%", ""} and reference.value and precision != 0:
         shifts.add(-2 if given.unit else 2)
     if precision is None and (given.places is None) != (reference.places is None):
-        # 1/3 is 0.33: a decimal that stands for an exact value says how far to round it.
-        places = given.places or reference.places or 0
-        precision = places if places >= 2 else None
-    with localcontext(CONTEXT):
+        precision = _places_of_an_approximation(reference if given.places is None else given)
+    with localcontext(_EXACT):
         expected = _rounded(reference.value, precision)
-        return any(close(_rounded(given.value.scaleb(n), precision), expected) for n in shifts)
+        gaps = (abs(_rounded(given.value.scaleb(n), precision) - expected) for n in shifts)
+        return min(gaps) <= abs(expected) * Decimal(tolerance)
+
+
+def _places_of_an_approximation(decimal: Quantity) -> int | None:
+    """1/3 is 0.33: a decimal that stands for an exact value says how far to round it.
+
+    It needs two places and two figures that are not padding, so 0.3, 0.01 and 2.00 are exact.
+    """
+    figures = len(decimal.value.as_tuple().digits)
+    rounded = (decimal.places or 0) >= 2 and figures >= 2 and decimal.value != int(decimal.value)
+    return decimal.places if rounded else None
 
 
 def _rounded(value: Decimal, places: int | None) -> Decimal:

@@ -5,12 +5,11 @@ from pathlib import Path
 from blink.data.schema import ITEMS
 from blink.errors import BlinkError
 from blink.generation.schema import GENERATIONS
-from blink.grading.grade import grade_answer
-from blink.grading.options import letter, reference_index
-from blink.grading.overrides import read_overrides, response_key, verdicts_for
-from blink.grading.schema import GRADES, TAIL_CHARACTERS
-from blink.grading.settings import GradingSettings, Rule
-from blink.tables import Row, sources
+from blink.grading.cell import GENERATION_COLUMNS, ITEM_COLUMNS, grade_items
+from blink.grading.overrides import read_overrides
+from blink.grading.schema import GRADES
+from blink.grading.settings import GradingSettings
+from blink.tables import sources
 
 
 def grade_cell(
@@ -21,48 +20,25 @@ def grade_cell(
     settings: GradingSettings,
     overrides: Path | None,
     out: Path,
+    store: Path,
+    match: str = "exact",
 ) -> None:
-    """Store both rules' verdicts, and the one in force once the user's overrides are applied."""
-    columns = ["id", "prompt_key", "choices", "answer", "precision"]
-    pending = {item["id"]: item for item in ITEMS.rows(items, columns)}
+    """Store both rules' verdicts, and the one in force."""
+    pending = {item["id"]: item for item in ITEMS.rows(items, ITEM_COLUMNS)}
     mismatch = f"{generations} does not answer the items of {items}"
-    rows = []
-    for generation in GENERATIONS.rows(generations, ["id", "prompt_key", "skipped", "answer_text"]):
+    answered = []
+    for generation in GENERATIONS.rows(generations, GENERATION_COLUMNS):
         item = pending.pop(generation["id"], None)
         if item is None or item["prompt_key"] != generation["prompt_key"]:
             fault = "is unknown or comes twice" if item is None else "had another prompt"
             raise BlinkError(f"{mismatch}: {generation['id']!r} {fault}. Generate it again.")
-        if item["answer"] is None:
-            raise BlinkError(f"Item {item['id']!r} of {dataset} has no answer to grade against.")
-        rows.append(_graded(generation, item, settings.rule))
+        answered.append((item, generation))
     if pending:
         raise BlinkError(f"{mismatch}: {next(iter(pending))!r} is missing. Generate it again.")
 
-    if overrides:
-        own = [o for o in read_overrides(overrides) if (o.model, o.dataset) == (model, dataset)]
-        verdicts = verdicts_for(own, {row["id"]: row.get("response_key") for row in rows})
-        for row in rows:
-            if row["id"] in verdicts:
-                row.update(correct=verdicts[row["id"]], overruled=True)
-    GRADES.write(out, rows, {"rule": settings.rule}, sources(generations, items))
-
-
-def _graded(generation: Row, item: Row, rule: Rule) -> Row:
-    answer, choices = item["answer"], item["choices"]
-    shown = f"({letter(reference_index(answer, choices))}) {answer}" if choices else answer
-    row = {"id": item["id"], "answer": shown}
-    if generation["skipped"] is not None:
-        return row
-    text = generation["answer_text"] or ""
-    for name in ("robust", "paper"):
-        verdict = grade_answer(text, answer, choices, item["precision"], name)
-        row[f"correct_{name}"] = verdict.correct
-        row[f"extracted_{name}"] = verdict.extracted and verdict.extracted[-TAIL_CHARACTERS:]
-    return row | {
-        "correct": row[f"correct_{rule}"],
-        "overruled": False,
-        "parsed": row[f"extracted_{rule}"] is not None,
-        "extracted": row[f"extracted_{rule}"],
-        "answer_tail": text[-TAIL_CHARACTERS:],
-        "response_key": response_key(item["prompt_key"], text, shown),
-    }
+    listed = read_overrides(overrides) if overrides else []
+    own = [o for o in listed if (o.model, o.dataset) == (model, dataset)]
+    rows = grade_items(answered, settings, match, own, store)
+    judge = settings.judge and settings.judge.model
+    provenance = {"rule": settings.rule, "match": match, "judge": judge}
+    GRADES.write(out, rows, provenance, sources(generations, items))

@@ -42,12 +42,16 @@ def skip_counts(run: Run) -> list[Row]:
 def grading_counts(run: Run) -> Iterator[Row]:
     for counts in run.rows("counts"):
         cell, unparsed = {name: counts[name] for name in ("model", "dataset")}, counts["unparsed"]
-        grades = GRADES.rows(run.cell_file(**cell, name="grades"), ["overruled"])
+        grades = list(
+            GRADES.rows(run.cell_file(**cell, name="grades"), ["overruled", "labelled_by"])
+        )
         yield cell | {
             "unparsed": unparsed,
             "unparsed_share": unparsed / counts["n"] if counts["n"] else None,
             "differ": len(run.rows("grader_disagreements", **cell)),
             "overruled": sum(bool(row["overruled"]) for row in grades),
+            "own": sum(row["labelled_by"] == "user" and not row["overruled"] for row in grades),
+            "judged": sum(row["labelled_by"] == "model" for row in grades),
         }
 
 
