@@ -40,6 +40,7 @@ RESAVED = {
     "plain.csv": saved(),
     "bom.csv": "\ufeff" + saved(),
     "crlf.csv": saved().replace("\n", "\r\n"),
+    "cr.csv": saved().replace("\n", "\r"),
     "semicolons.CSV": "sep=;\n" + saved(delimiter=";"),
     "tabs.tsv": saved(delimiter="\t"),
     "quoted.csv": saved(quoting=csv.QUOTE_ALL),

@@ -68,7 +68,7 @@ class Layout:
         self.ignored = [name for name in names if name not in used]
 
     def has(self, *fields: str) -> bool:
-        return any(field in self.fields for field in fields)
+        return not self.fields.keys().isdisjoint(fields)
 
     def column(self, field: str) -> str | None:
         return next(iter(self.fields.get(field, ())), None)

@@ -2,12 +2,13 @@
 
 import csv
 import re
+from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime, time
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 from uuid import uuid4
 from zipfile import BadZipFile
 
@@ -54,8 +55,9 @@ def _best_header(path: Path, candidates: Iterable[list[str]], wanted: Header) ->
 
 def text_rows(path: Path, wanted: Header) -> Iterator[FileRow]:
     csv.field_size_limit(2**31 - 1)
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        top = list(islice(file, _TITLE_LINES))
+    with path.open("rb", buffering=1 << 20) as file:
+        lines = _lines(file)
+        top = list(islice(lines, _TITLE_LINES))
         candidates = (_split(line, separator) for line in top for separator in _SEPARATORS)
         start, which = divmod(_best_header(path, candidates, wanted), len(_SEPARATORS))
         separator = _SEPARATORS[which]
@@ -63,7 +65,7 @@ def text_rows(path: Path, wanted: Header) -> Iterator[FileRow]:
         exact = {place for place, name in enumerate(header) if column_name(name) in wanted.exact}
         # A space before a cell is padding, unless that cell may be a text that starts with one.
         padded = not exact or f"{separator} " in top[start]
-        rows = _cells(chain(top[start + 1 :], file), separator, padded)
+        rows = _cells(chain(top[start + 1 :], lines), separator, padded)
         overlong, shortest, number = [], None, start + 1
         try:
             for number, raw in enumerate(rows, start + 2):
@@ -90,6 +92,15 @@ def text_rows(path: Path, wanted: Header) -> Iterator[FileRow]:
             yield _too_long(number, length, len(header), separator)
 
 
+def _lines(file: BinaryIO) -> Iterator[str]:
+    """As text mode gives them with `newline=""`, but three times as fast on long lines."""
+    if file.read(len(BOM_UTF8)) != BOM_UTF8:
+        file.seek(0)
+    for line in file:
+        has_bare_return = line.find(b"\r", 0, -2 if line.endswith(b"\r\n") else -1) >= 0
+        yield from map(bytes.decode, line.splitlines(keepends=True) if has_bare_return else [line])
+
+
 def _split(line: str, separator: str) -> list[str]:
     short = line if len(line) <= _LONGEST_HEADER else ""
     return next(csv.reader([short], delimiter=separator, skipinitialspace=True))
@@ -108,7 +119,7 @@ def _cells(lines: Iterable[str], separator: str, padded: bool) -> Iterator[list[
     def shortened(line: str) -> str:
         kept, done = [], 0
         while len(line) - done > 4096 and (run := _BASE64.search(line, done)):
-            end = len(line) - 2  # short of the line break
+            end = len(line) - line.endswith(("\n", "\r")) - line.endswith("\r\n")
             for mark in (separator, '"'):
                 if (found := line.find(mark, run.end(), end)) >= 0:
                     end = found
@@ -118,8 +129,7 @@ def _cells(lines: Iterable[str], separator: str, padded: bool) -> Iterator[list[
         return "".join(kept) + line[done:]
 
     def restored(cell: str) -> str:
-        first, *rest = cell.split(stand_in)
-        return "".join([first, *(part for after in rest for part in (carried.popleft(), after))])
+        return re.sub(stand_in, lambda _: carried.popleft(), cell)
 
     dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": padded, "strict": True}
     for cells in csv.reader(map(shortened, lines), **dialect):
