@@ -16,19 +16,17 @@ from blink.generation.schema import GENERATIONS
 from blink.generation.settings import GenerationSettings
 from blink.models.chat import Chat
 from blink.models.checkpoint import CHECKPOINT, fetch
-from blink.models.encoder import Encoder
 from blink.models.model import Model
 from blink.results.job import Job
 from blink.results.layout import StudyFiles
 from blink.results.store import gather
-from tests.reference import item, made_up_response, prompt_for
+from tests.reference import item, made_up, made_up_response, prompt_for
 
 
-def afresh(model, work, *arguments):
+def afresh(model, work, shown, *arguments):
     """Every contender pays for resizing and encoding the picture."""
-    model.encode = Encoder(model.chat, model.network)
-    model.chat.picture.cache_clear()
-    return work(model, prompt_for(model, pictures=[arguments[0]]), *arguments[1:])
+    model.encoder.forget()
+    return work(model, prompt_for(model, pictures=[shown]), *arguments)
 
 
 def agree(model, found, expected):
@@ -40,14 +38,14 @@ def agree(model, found, expected):
 
 def reader(folder, shape, tokens=2048, visual=300, paper=False, rounds=2, **settings):
     model = random_model(shape, folder, whole=paper, **settings)
-    name, layers = picture(model, visual), model.chat.settings.layers
-    prompt = prompt_for(model, pictures=[name])
+    shown, layers = picture(model, visual), model.chat.settings.layers
+    prompt = prompt_for(model, pictures=[shown])
     generation = made_up_response(prompt, tokens)
-    afresh(model, replay.replay, name, made_up_response(prompt, 16), layers)  # warms up
+    afresh(model, replay.replay, shown, *made_up(16), layers)  # warms up
     peer = partial(baselines.peer, model, prompt, generation, layers)
     floor = partial(baselines.floor, model, prompt, generation["token_ids"][:-1], max(layers))
     contenders = {
-        "blink": partial(afresh, model, replay.replay, name, generation, layers),
+        "blink": partial(afresh, model, replay.replay, shown, *made_up(tokens), layers),
         **with_and_without_onednn(model, "floor", floor),
         **with_and_without_onednn(model, "peer", peer),
     }
@@ -55,7 +53,7 @@ def reader(folder, shape, tokens=2048, visual=300, paper=False, rounds=2, **sett
         contenders["paper"] = partial(baselines.paper, model, prompt, generation, layers)
     title = f"attention: {shape}, {prompt.visual.sum()} visual tokens, {tokens} generated"
     runs = race(title, contenders, rounds)
-    found = runs["blink"].result["image"]
+    found = runs["blink"].result.image
     agree(model, found, runs["peer"].result)
     if paper:
         agree(model, found[generation["positions"]], runs["paper"].result)
@@ -63,9 +61,9 @@ def reader(folder, shape, tokens=2048, visual=300, paper=False, rounds=2, **sett
 
 def calibrate(folder, shape, visual=300, rounds=2, **settings):
     model = random_model(shape, folder, whole=True, **settings)
-    prompt = prompt_for(model, pictures=[name := picture(model, visual)])
+    prompt = prompt_for(model, pictures=[shown := picture(model, visual)])
     floor = partial(baselines.floor, model, prompt, [], model.depth - 1)
-    contenders = {"blink": partial(afresh, model, replay.calibrate, name)}
+    contenders = {"blink": partial(afresh, model, replay.calibrate, shown)}
     contenders |= with_and_without_onednn(model, "floor", floor)
     race(f"calibrate: {shape}, {prompt.visual.sum()} visual tokens, all layers", contenders, rounds)
 
@@ -73,8 +71,9 @@ def calibrate(folder, shape, visual=300, rounds=2, **settings):
 def memory(folder, shape, tokens=8192, visual=1024, **settings):
     model = random_model(shape, folder, whole=False, **settings | {"dtype": "bfloat16"})
     prompt = prompt_for(model, pictures=[picture(model, visual)])
-    generation = made_up_response(prompt, tokens)
-    run = measure(partial(replay.replay, model, prompt, generation, model.chat.settings.layers))
+    run = measure(
+        partial(replay.replay, model, prompt, *made_up(tokens), model.chat.settings.layers)
+    )
     weights = sum(weight.nbytes for weight in model.network.parameters()) / 1e9
     print(
         f"\nmemory: {shape}, bfloat16, {prompt.visual.sum()} visual tokens, {tokens} generated\n"
@@ -87,10 +86,13 @@ def job(folder, shape, lengths=(90, 1400, 380, 3100, 700, 160, 2100, 520), **set
     """Responses of mixed lengths on four pictures, from Parquet to Parquet."""
     model = random_model(shape, folder, whole=False, max_image_tokens=520, **settings)
     limit = model.chat.size_limit
-    names = [picture(model, visual, seed) for seed, visual in enumerate([64, 192, 300, 520])]
+    shown = [picture(model, visual, seed) for seed, visual in enumerate([64, 192, 300, 520])]
     model.chat.size_limit = limit  # For a tiled model `picture` changes it, and a job has one.
-    items = [item(str(n), [names[n % 4]]) | {"prompt_key": str(n)} for n in range(len(lengths))]
+    items = [item(str(n), [shown[n % 4]]) | {"prompt_key": str(n)} for n in range(len(lengths))]
     prompts = [prompt_for(model, pictures=asked["pictures"]) for asked in items]
+    for each in shown:
+        each.image.save(folder / each.key, "PNG")
+    items = [asked | {"pictures": [asked["pictures"][0].key]} for asked in items]
     rows = [
         made_up_response(*pair) | asked
         for *pair, asked in zip(prompts, lengths, items, strict=True)
@@ -112,7 +114,7 @@ def job(folder, shape, lengths=(90, 1400, 380, 3100, 700, 160, 2100, 520), **set
         return np.concatenate([row["image"] for row in ATTENTION.rows(cell.table("attention"))])
 
     def peer(onednn=False):
-        model = Model.load(Chat(folder, chosen, folder), chosen.layers)
+        model = Model.load(Chat.load(folder, chosen), chosen.layers)
         masses = [
             baselines.peer(model, prompt, row, chosen.layers, onednn=onednn)
             for prompt, row in zip(prompts, GENERATIONS.rows(stored), strict=True)
@@ -120,7 +122,7 @@ def job(folder, shape, lengths=(90, 1400, 380, 3100, 700, 160, 2100, 520), **set
         ATTENTION.write(folder / "theirs", [{"image": mass} for mass in masses])
         return np.concatenate(masses)
 
-    probe = Model.load(Chat(folder, chosen, folder), [0])
+    probe = Model.load(Chat.load(folder, chosen), [0])
     contenders = {"blink": blink, **with_and_without_onednn(probe, "peer", peer)}
     title = f"attend job: {shape}, {len(lengths)} items, 4 pictures, {sum(lengths)} tokens"
     runs = race(title, contenders)

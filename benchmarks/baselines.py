@@ -1,13 +1,12 @@
 """The other ways to get V, each as a capable user would write it on transformers."""
 
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import contextmanager, nullcontext, suppress
+from functools import lru_cache, partial
 
 import numpy as np
 import torch
 
-from blink.models import hook
-from blink.models.tuning import OneDnnLinear, chunk_mlps, use_onednn
+from blink.models.tuning import float32_products, use_onednn
 from tests.reference import stock_inputs
 
 
@@ -18,18 +17,17 @@ class _Enough(Exception):
 @contextmanager
 def stock(model, attention, *, onednn=False):
     """The network as transformers ships it. `onednn` lends it blink's CPU matrix products."""
-    network = model.network
-    network.set_attn_implementation({"text_config": attention})
-    for module in network.modules():
-        if isinstance(module, OneDnnLinear) and not onednn:
-            module.__class__ = torch.nn.Linear
-    for layer in model.decoder.layers:
-        del layer.mlp.forward
-    with torch.inference_mode():
+    network = _twin(model, attention, onednn)
+    with torch.inference_mode(), float32_products(network) if onednn else nullcontext():
         yield network
-    chunk_mlps(model.decoder)
-    use_onednn(network)
-    network.set_attn_implementation({"text_config": hook.NAME})
+
+
+@lru_cache(maxsize=4)
+def _twin(model, attention, onednn):
+    network = model.stock(attention)
+    if onednn:
+        use_onednn(network)
+    return network
 
 
 def with_and_without_onednn(model, name, work):
@@ -73,7 +71,7 @@ def peer(model, prompt, generation, layers, *, onednn=False):
             raise _Enough
 
     with stock(model, "eager", onednn=onednn) as network:
-        watched = [model.decoder.layers[layer].self_attn for layer in layers]
+        watched = [network.get_decoder().layers[layer].self_attn for layer in layers]
         _until(network, watched, read, inputs_for(model, prompt, generation["token_ids"][:-1]))
     return torch.stack(found).mean(0).cpu().numpy()
 
@@ -85,4 +83,6 @@ def floor(model, prompt, tokens, last, *, onednn=False):
         raise _Enough
 
     with stock(model, "sdpa", onednn=onednn) as network:
-        _until(network, [model.decoder.layers[last]], stop, inputs_for(model, prompt, tokens))
+        _until(
+            network, [network.get_decoder().layers[last]], stop, inputs_for(model, prompt, tokens)
+        )

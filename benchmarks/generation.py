@@ -14,12 +14,11 @@ from blink.generation.engines.transformers import TransformersEngine
 from blink.generation.settings import GenerationSettings
 from blink.generation.uncertainty import entropy
 from blink.models.checkpoint import fetch
-from blink.models.encoder import Encoder
 from tests.reference import prompt_for
 
 
 def _sample(model, prompts, lengths):
-    model.encode = Encoder(model.chat, model.network)
+    model.encoder.forget()
     drafts = [
         Draft(str(n), prompt, model.chat, GenerationSettings(max_tokens=int(length)))
         for n, (prompt, length) in enumerate(zip(prompts, lengths, strict=True))
@@ -83,15 +82,14 @@ def ask(folder, shape, tokens=256, visual=64, rounds=2, **settings):
     monitor = Monitor(
         Monitor.fit(signals).record.model_copy(update={"setup": setup, "templates": {}})
     )
-    names = iter([picture(model, visual, seed) for seed in range(2 * rounds)])
+    shown = iter([picture(model, visual, seed) for seed in range(2 * rounds)])
 
     def asking():
-        reading = monitor.ask(folder / next(names), "What is shown?").reading
+        reading = monitor.ask(next(shown).image, "What is shown?").reading
         return len(reading.generation["token_ids"])
 
     def alone():
-        model.chat.pictures = folder
-        prompt = model.chat.prompt(build_prompt("What is shown?", 1).texts, [next(names)])
+        prompt = model.chat.prompt(build_prompt("What is shown?", 1).texts, [next(shown)])
         return _sample(model, [prompt], [tokens])
 
     monitor.ask([], [])  # Loads the model, which both sides then use.

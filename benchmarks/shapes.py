@@ -9,7 +9,7 @@ from PIL import Image
 from transformers import AutoModelForImageTextToText
 from transformers.initialization import no_init_weights
 
-from blink.models.chat import Chat
+from blink.models.chat import Chat, Picture
 from blink.models.devices import placement
 from blink.models.model import Model
 from blink.models.settings import ModelSettings
@@ -98,11 +98,11 @@ def random_model(shape: str, folder: Path, *, whole: bool, **settings) -> Model:
     for name, weight in network.named_parameters():
         for part in weight.data.view(-1).split(len(block)):
             part.copy_(block[: len(part)] + (weight.ndim == 1 and name.endswith("weight")))
-    return Model(Chat(folder, chosen, folder), network)
+    return Model(Chat.load(folder, chosen), network)
 
 
-def picture(model: Model, tokens: int, seed: int = 0) -> str:
-    """Save a picture of about that many visual tokens, and return its name."""
+def picture(model: Model, tokens: int, seed: int = 0) -> Picture:
+    """A picture of about that many visual tokens."""
     images = model.chat.processor.image_processor
     if hasattr(images, "merge_size"):
         rows = isqrt(tokens * 3 // 4)
@@ -110,6 +110,6 @@ def picture(model: Model, tokens: int, seed: int = 0) -> str:
     else:
         size, model.chat.size_limit = (640, 640), model.chat.family.size_limit(tokens)
     blocks = np.random.default_rng(seed).integers(0, 256, (24, 32, 3), dtype=np.uint8)
-    name = f"picture-{tokens}-{seed}"
-    Image.fromarray(blocks).resize(tuple(map(int, size))).save(model.chat.pictures / name, "PNG")
-    return name
+    return Picture(
+        f"picture-{tokens}-{seed}", Image.fromarray(blocks).resize(tuple(map(int, size)))
+    )

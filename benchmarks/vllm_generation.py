@@ -6,6 +6,8 @@ emptied in between. blink also checks, reduces, segments and stores each respons
 
 import argparse
 import time
+from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -20,10 +22,9 @@ from blink.generation.engines.vllm import VllmEngine
 from blink.generation.generate import generate
 from blink.generation.schema import GENERATIONS
 from blink.generation.settings import TOP_LOGPROBS, GenerationSettings
-from blink.models.chat import Chat
+from blink.models.chat import Chat, Picture
 from blink.models.checkpoint import fetch
 from blink.models.settings import ModelSettings
-from blink.results.job import preloading
 from blink.tables import Row
 
 QUESTIONS = ["Describe this picture in great detail.", "Write a story about it.", "What is this?"]
@@ -33,21 +34,18 @@ class Lasting(VllmEngine):
     run = VllmEngine.sample  # Without the shutdown, so that it can run again.
 
 
-def make_items(folder: Path, count: int) -> list[Row]:
+def make_items(count: int) -> Iterator[Row]:
     rng = np.random.default_rng(0)
-    for index in range(count):
+    for n in range(count):
         blocks = Image.fromarray(rng.integers(0, 256, (6, 6, 3), dtype=np.uint8))
-        size = tuple(rng.integers(300, 900, 2).tolist())
-        blocks.resize(size, Image.Resampling.NEAREST).save(folder / str(index), "PNG")
-    return [
-        {"id": str(n), "texts": ["", QUESTIONS[n % len(QUESTIONS)]], "pictures": [str(n)]}
-        for n in range(count)
-    ]
+        image = blocks.resize(tuple(rng.integers(300, 900, 2).tolist()), Image.Resampling.NEAREST)
+        texts = ["", QUESTIONS[n % len(QUESTIONS)]]
+        yield {"id": str(n), "texts": texts, "pictures": [Picture(str(n), image)]}
 
 
 def with_blink(chat: Chat, engine: VllmEngine, items: list[Row]) -> dict[str, list[int]]:
-    store, tokens = Store(chat.pictures, GENERATIONS), {}
-    for item, row in generate(chat, engine, preloading(chat, items), engine.settings):
+    store, tokens = Store(Path(), GENERATIONS), {}
+    for item, row in generate(chat, engine, items, engine.settings):
         store.put(store.key(item["id"]), {"id": item["id"], "prompt_key": ""} | row, {})
         tokens[item["id"]] = row["token_ids"].tolist()
     return tokens
@@ -59,10 +57,10 @@ def bare(chat: Chat, engine: VllmEngine, requests: dict[str, Any]) -> dict[str, 
     table = engine.settings.model_dump(include={"max_tokens", "temperature", "top_p", "top_k"})
     fastest = {"logprobs": TOP_LOGPROBS, "flat_logprobs": True, "detokenize": False}
     prompts = [
-        {"prompt_token_ids": ids, "multi_modal_data": {"image": Image.open(chat.pictures / name)}}
-        for name, (ids, _) in requests.items()
+        {"prompt_token_ids": ids, "multi_modal_data": {"image": image}}
+        for ids, image, _ in requests.values()
     ]
-    parameters = [SamplingParams(**table, **fastest, seed=seed) for _, seed in requests.values()]
+    parameters = [SamplingParams(**table, **fastest, seed=seed) for *_, seed in requests.values()]
     outputs = engine.llm.generate(prompts, parameters, use_tqdm=False)
     return {
         name: list(output.outputs[0].token_ids)
@@ -75,7 +73,7 @@ def compare(chat: Chat, engine: VllmEngine, items: list[Row], rounds: int) -> No
     for item in items:
         prompt = chat.prompt(item["texts"], item["pictures"])
         seed = Draft(item["id"], prompt, chat, engine.settings).seed
-        requests[item["id"]] = prompt.compact_ids, seed
+        requests[item["id"]] = prompt.compact_ids, prompt.pictures[0].image, seed
     sides = {
         "bare": lambda: bare(chat, engine, requests),
         "blink": lambda: with_blink(chat, engine, items),
@@ -88,7 +86,6 @@ def compare(chat: Chat, engine: VllmEngine, items: list[Row], rounds: int) -> No
             engine.llm.reset_prefix_cache()
             engine.llm.reset_mm_cache()
             engine.llm.llm_engine.reset_encoder_cache()
-            chat.picture.cache_clear()
             wall, cpu = time.perf_counter(), time.process_time()
             tokens[side] = sides[side]()
             wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
@@ -115,10 +112,11 @@ def main() -> None:
         context_length=given.image_tokens + given.tokens + 256,
     )
     with TemporaryDirectory() as scratch:
-        chat = Chat(fetch(given.checkpoint, None).folder(), model, Path(scratch))
+        chat = Chat.load(fetch(given.checkpoint, None).folder().resolve(), model)
         engine = Lasting(chat, GenerationSettings(max_tokens=given.tokens), most_pictures=1)
         try:
-            compare(chat, engine, make_items(chat.pictures, given.items), given.rounds)
+            with chdir(scratch):
+                compare(chat, engine, list(make_items(given.items)), given.rounds)
         finally:
             engine.close()
 

@@ -1,9 +1,7 @@
 import os
 from functools import cache
 
-import numpy as np
 import pytest
-from PIL import Image
 
 # Tests run side by side, one to a core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -36,15 +34,16 @@ def smolvlm():
 @pytest.fixture(scope="session")
 def pictures(tmp_path_factory):
     """A picture folder that holds `wide`, `tall` and `wide-too`."""
-    folder, rng = tmp_path_factory.mktemp("pictures"), np.random.default_rng(0)
-    for name, size in {"wide": (170, 100), "tall": (70, 150), "wide-too": (170, 100)}.items():
-        blocks = Image.fromarray(rng.integers(0, 256, (5, 5, 3), dtype=np.uint8))
-        blocks.resize(size, Image.Resampling.NEAREST).save(folder / name, "PNG")
+    from tests.reference import PICTURES
+
+    folder = tmp_path_factory.mktemp("pictures")
+    for name, picture in PICTURES.items():
+        picture.image.save(folder / name, "PNG")
     return folder
 
 
 @pytest.fixture(scope="session")
-def load(checkpoint, pictures):
+def load(checkpoint):
     """(family or folder, settings) → a model with float32 weights."""
     from blink.models.chat import Chat
     from blink.models.model import Model
@@ -53,6 +52,6 @@ def load(checkpoint, pictures):
     def load(source, **settings):
         folder = checkpoint(source) if isinstance(source, str) else source
         chosen = ModelSettings(checkpoint=str(folder), **{"dtype": "float32"} | settings)
-        return Model.load(Chat(folder, chosen, pictures), chosen.layers)
+        return Model.load(Chat.load(folder, chosen), chosen.layers)
 
     return load

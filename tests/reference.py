@@ -1,12 +1,32 @@
 """transformers' own processor, forward pass and eager attention, which blink must equal."""
 
 import numpy as np
+import pytest
 import torch
+from PIL import Image
 from transformers import AutoModelForImageTextToText
 
 from blink.generation.engines.transformers import TransformersEngine
 from blink.generation.generate import generate
 from blink.generation.settings import GenerationSettings
+from blink.models.chat import Picture
+from tests.tiny import NAMED
+
+# Between them: DeepStack and M-RoPE, tiles, linear layers, and windows with shared keys.
+_USUAL = ("qwen3_vl", "idefics3", "qwen3_5", "gemma4")
+EVERY_TYPE = [
+    kind if kind in _USUAL else pytest.param(kind, marks=pytest.mark.sweep) for kind in NAMED
+]
+
+
+def _pictures():
+    rng = np.random.default_rng(0)
+    for name, size in {"wide": (170, 100), "tall": (70, 150), "wide-too": (170, 100)}.items():
+        blocks = Image.fromarray(rng.integers(0, 256, (5, 5, 3), dtype=np.uint8))
+        yield name, Picture(name, blocks.resize(size, Image.Resampling.NEAREST))
+
+
+PICTURES = dict(_pictures())
 
 
 def stock_model(model):
@@ -21,23 +41,48 @@ def stock_inputs(chat, prompt, response=()):
         text=[prompt.text], images=[images], return_tensors="pt", **chat.size_limit
     )
     tail = torch.tensor([list(response)], dtype=torch.long)
-    fills = {"input_ids": tail, "attention_mask": tail * 0 + 1, "mm_token_type_ids": tail * 0}
+    fills = {"input_ids": tail, "attention_mask": tail * 0 + 1}
+    fills |= {"mm_token_type_ids": tail * 0, "token_type_ids": tail * 0}
     for name in fills.keys() & inputs.keys():
         inputs[name] = torch.cat([inputs[name], fills[name]], dim=1)
     return inputs
 
 
 @torch.inference_mode()
-def eager(model, prompt, response=()):
-    """Head-averaged attention (layers, tokens, tokens), and log-probabilities (tokens, vocab)."""
+def eager(model, prompt, response=(), network=None):
+    """Each layer's weights (heads, tokens, tokens), and log-probabilities (tokens, vocab)."""
+    network = network or stock_model(model)
     inputs = stock_inputs(model.chat, prompt, response)
-    output = stock_model(model)(**inputs, output_attentions=True, use_cache=False)
-    attention = torch.stack([layer[0].mean(0) for layer in output.attentions])
-    return attention.numpy(), output.logits[0].log_softmax(-1).numpy()
+    output = network(**inputs, output_attentions=True, use_cache=False)
+    layers = network.get_decoder().layers
+    attending = [index for index, layer in enumerate(layers) if hasattr(layer, "self_attn")]
+    weights = dict(zip(attending, (matrix[0].numpy() for matrix in output.attentions), strict=True))
+    return weights, output.logits[0].log_softmax(-1).numpy()
+
+
+@torch.inference_mode()
+def stock_logprobs(network, chat, prompt, response, hidden=()):
+    """Of the response, with zeros in the 2D mask at `hidden` and the original positions."""
+    inputs = dict(stock_inputs(chat, prompt, response))
+    given = {}
+    with network.get_decoder().register_forward_pre_hook(
+        lambda _, args, kwargs: given.update(kwargs), with_kwargs=True
+    ):
+        logits = network(**inputs, use_cache=False).logits
+    if len(hidden):
+        positions = given.get("position_ids")
+        plain = torch.arange(inputs["input_ids"].shape[1])[None]
+        inputs["position_ids"] = plain if positions is None else positions
+        inputs["attention_mask"][0, list(hidden)] = 0
+        logits = network(**inputs, use_cache=False).logits
+    rows = logits[0, len(prompt.ids) - 1 : -1].log_softmax(-1)
+    return rows[range(len(response)), list(response)].numpy()
 
 
 def item(name="0", pictures=("wide",), question="What is shown?"):
-    return {"id": name, "texts": [""] * len(pictures) + [question], "pictures": list(pictures)}
+    """`pictures` are names in PICTURES, or `Picture`s."""
+    shown = [PICTURES[picture] if isinstance(picture, str) else picture for picture in pictures]
+    return {"id": name, "texts": [""] * len(shown) + [question], "pictures": shown}
 
 
 def prompt_for(model, **options):
@@ -52,13 +97,15 @@ def respond(model, items, **settings):
     return {asked["id"]: {"id": asked["id"], **row} for asked, row in results}
 
 
-def made_up_response(prompt, length):
-    """A row of GENERATIONS with random tokens, of which the last three are the answer."""
+def made_up(length):
+    """Random token ids and their positions. The last three are the answer."""
     last = length - 5
     positions = [0, last * 4 // 10, last * 6 // 10, last * 8 // 10, last, length - 3, length - 1]
-    return {
-        "id": "made-up",
-        "prompt_token_ids": np.array(prompt.ids),
-        "token_ids": np.random.default_rng(length).integers(20, 250, length),
-        "positions": np.array(positions),
-    }
+    return np.random.default_rng(length).integers(20, 250, length), np.array(positions)
+
+
+def made_up_response(prompt, length):
+    """The same as a row of GENERATIONS."""
+    token_ids, positions = made_up(length)
+    row = {"id": "made-up", "prompt_token_ids": np.array(prompt.ids)}
+    return row | {"token_ids": token_ids, "positions": positions}

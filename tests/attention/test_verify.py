@@ -1,13 +1,10 @@
-from dataclasses import replace
-
 import pytest
-import torch
+from transformers import GenerationMixin
 
+from blink.attention.reliance import score
 from blink.attention.replay import replay
 from blink.attention.verify import compare, judge
 from blink.errors import BlinkError, ResponsesRefused
-from blink.models.families.qwen2_5_vl import Qwen25VL
-from blink.models.hook import causal
 from tests.reference import item, made_up_response, prompt_for, respond
 from tests.tiny import FAMILIES
 
@@ -21,7 +18,9 @@ def generated(model, pictures=PICTURES):
 
 def check(model, generation, replayed=None):
     prompt = prompt_for(model, pictures=PICTURES)
-    attention = replay(model, replayed or prompt, generation, [1, 2])
+    attention = replay(
+        model, replayed or prompt, generation["token_ids"], generation["positions"], [1, 2]
+    ).row()
     found = compare(model, prompt, generation, attention, [1, 2])
     judge("x7", found, "float32")
     return found
@@ -37,10 +36,9 @@ def test_sound_results_pass(load, family, reasoning):
 
 @pytest.mark.parametrize("family", ["qwen3_vl", "qwen2_5_vl", "glm4v"])
 def test_broken_mrope_fails_even_if_generation_shares_the_fault(load, family, monkeypatch):
-    monkeypatch.setattr(
-        Qwen25VL, "positions", lambda self, network, ids, *_: torch.arange(len(ids))
-    )
     model = load(family)
+    plain = GenerationMixin._prepare_position_ids_for_generation
+    monkeypatch.setattr(type(model.network), plain.__name__, plain)
     with pytest.raises(ResponsesRefused, match=r"x7 failed.*log-probabilit"):
         check(model, generated(model))
 
@@ -54,9 +52,8 @@ def test_pictures_swapped_at_generation_fail(load, family):
 
 def test_pictures_swapped_in_the_reader_fail(load):
     model = load("qwen3_vl")
-    prompt = prompt_for(model, pictures=PICTURES)
     with pytest.raises(BlinkError, match="map over visual tokens") as raised:
-        check(model, generated(model), replace(prompt, pictures=prompt.pictures[::-1]))
+        check(model, generated(model), prompt_for(model, pictures=PICTURES[::-1]))
     assert not isinstance(raised.value, ResponsesRefused)
 
 
@@ -65,9 +62,8 @@ def test_a_wrong_picture_is_refused_though_only_the_first_of_2048_tokens_show_it
     prompt = prompt_for(model, pictures=PICTURES)
     generation = made_up_response(prompt, 2048)
     tokens = generation["token_ids"].tolist()
-    hidden = model.run(model.inputs(prompt, tokens[:-1]), causal)[len(prompt.ids) - 1 :]
-    generation["logprob"] = model.logprobs(hidden, tokens).numpy().copy()
-    attention = replay(model, prompt, generation, [1])
+    generation["logprob"] = score(model, prompt, tokens).logprob.copy()
+    attention = replay(model, prompt, tokens, generation["positions"], [1]).row()
     judge("x7", compare(model, prompt, generation, attention, [1]), "float32")
     generation["logprob"][:64] += 0.3  # a mean of 0.01 over the whole
     with pytest.raises(ResponsesRefused, match=r"first 64 tokens.*blank picture"):

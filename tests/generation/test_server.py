@@ -20,7 +20,7 @@ from blink.generation.generate import generate
 from blink.generation.settings import GenerationSettings
 from blink.models.chat import Chat
 from blink.models.settings import ModelSettings
-from tests.reference import item
+from tests.reference import PICTURES, item
 
 KEY = "sesame-4711"
 CHAT, TOKENS = "/v1/chat/completions", "/inference/v1/generate"
@@ -103,9 +103,9 @@ def error(message):
 
 
 @pytest.fixture(scope="module")
-def chat(checkpoint, pictures):
+def chat(checkpoint):
     settings = ModelSettings(checkpoint="maker/small", max_image_tokens=12)
-    return Chat(checkpoint("glm4v"), settings, pictures)
+    return Chat.load(checkpoint("glm4v"), settings)
 
 
 @pytest.fixture
@@ -143,7 +143,7 @@ def test_requests_carry_the_exact_pixels_and_every_sampling_field(server, chat):
     row = respond(server, ITEMS[1:2], max_tokens=99)["1"]
     (body,) = server.asked()
     for sent, key in zip(pictures_of(body), ["wide", "tall"], strict=True):
-        assert np.array_equal(sent, Image.open(chat.pictures / key))
+        assert np.array_equal(sent, PICTURES[key].image)
     expected = {"max_tokens": 99, "temperature": 0.7, "top_p": 0.8, "top_k": 20, "min_p": 0}
     expected |= {"repetition_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0}
     assert expected.items() <= body.items() and isinstance(body["seed"], int)

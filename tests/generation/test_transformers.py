@@ -9,9 +9,17 @@ from transformers import TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWa
 from blink.errors import BlinkError
 from blink.generation.sampling import sample
 from blink.generation.settings import GenerationSettings
-from blink.models.model import Model
-from tests.reference import eager, item, prompt_for, respond, stock_inputs, stock_model
-from tests.tiny import FAMILIES
+from blink.models.batch import Batch
+from tests.reference import (
+    EVERY_TYPE,
+    eager,
+    item,
+    prompt_for,
+    respond,
+    stock_inputs,
+    stock_logprobs,
+    stock_model,
+)
 
 ITEMS = [item(str(n), ["wide", "tall"][: 1 + n % 2], "Why" + "?" * 9 * n) for n in range(7)]
 
@@ -20,22 +28,32 @@ def tokens(rows):
     return {name: row["token_ids"].tolist() for name, row in rows.items()}
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", EVERY_TYPE)
 def test_greedy_tokens_are_those_of_generate(load, family):
     model = load(family)
-    rows = respond(model, ITEMS[:2], temperature=0, max_tokens=12)
+    rows = respond(model, ITEMS[:2], temperature=0, max_tokens=30)
     for asked in ITEMS[:2]:
         prompt = model.chat.prompt(asked["texts"], asked["pictures"])
         inputs = stock_inputs(model.chat, prompt)
-        expected = stock_model(model).generate(**inputs, do_sample=False, max_new_tokens=12)
+        expected = stock_model(model).generate(**inputs, do_sample=False, max_new_tokens=30)
         assert tokens(rows)[asked["id"]] == expected[0, len(prompt.ids) :].tolist()
 
 
-@pytest.mark.parametrize("temperature", [0.7, 1.0])
-@pytest.mark.parametrize("reasoning", ["native", "prompted"])
+@pytest.mark.parametrize("family", EVERY_TYPE)
+def test_rows_that_join_and_leave_keep_their_own_keys_and_states(load, family):
+    model = load(family)
+    network, rows = stock_model(model), respond(model, ITEMS[:5], batch_size=3, temperature=1.5)
+    assert len({len(row["token_ids"]) for row in rows.values()}) > 1
+    for asked in ITEMS[:5]:
+        row, prompt = rows[asked["id"]], model.chat.prompt(asked["texts"], asked["pictures"])
+        expected = stock_logprobs(network, model.chat, prompt, row["token_ids"])
+        np.testing.assert_allclose(row["logprob"], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("temperature", "reasoning"), [(0.7, "native"), (1.0, "prompted")])
 def test_numbers_come_from_the_raw_distribution(load, temperature, reasoning):
     model = load("qwen3_vl", reasoning=reasoning)
-    row = respond(model, [item(), *ITEMS[1:]], temperature=temperature, batch_size=3)["0"]
+    row = respond(model, [item(), ITEMS[1]], temperature=temperature)["0"]
     prompt = prompt_for(model)
     logprobs = eager(model, prompt, row["token_ids"])[1][len(prompt.ids) - 1 : -1]
     top = np.exp(-np.sort(-logprobs)[:, :20])
@@ -60,14 +78,14 @@ def test_a_response_depends_on_its_seed_and_not_on_its_batch(load, reasoning):
 
 def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing(load, monkeypatch, capsys):
     model = load("qwen2_5_vl")
-    expected, step = tokens(respond(model, ITEMS)), Model.step
+    expected, step = tokens(respond(model, ITEMS)), Batch.step
 
-    def cramped(self, tokens, positions, attend):
+    def cramped(self, tokens):
         if len(tokens) > 2:
             raise torch.OutOfMemoryError
-        return step(self, tokens, positions, attend)
+        return step(self, tokens)
 
-    monkeypatch.setattr(Model, "step", cramped)
+    monkeypatch.setattr(Batch, "step", cramped)
     assert tokens(respond(model, ITEMS)) == expected
     assert "Out of memory" in capsys.readouterr().err
 
@@ -77,7 +95,7 @@ def test_an_item_that_never_fits_is_named(load, monkeypatch):
         raise torch.OutOfMemoryError
 
     model = load("qwen2_5_vl")
-    monkeypatch.setattr(Model, "run", full)
+    monkeypatch.setattr(Batch, "add", full)
     with pytest.raises(BlinkError, match="Item 0 alone"):
         respond(model, ITEMS)
 

@@ -58,12 +58,12 @@ class StandIn:
 
 
 @pytest.fixture
-def start(checkpoint, pictures, monkeypatch):
+def start(checkpoint, monkeypatch):
     monkeypatch.setattr(os, "environ", os.environ.copy())
 
     def start(platform="cpu", **model):
         settings = ModelSettings(checkpoint="small", device="cpu", **model)
-        chat = Chat(checkpoint("qwen3_vl"), settings, pictures)
+        chat = Chat.load(checkpoint("qwen3_vl"), settings)
         module = Namespace(LLM=lambda **_: StandIn(chat), SamplingParams=dict)
         module.RequestOutputKind = Namespace(FINAL_ONLY="final")
         module.VLLMClientError = LookupError

@@ -26,6 +26,7 @@ from blink.generation.settings import GenerationSettings
 from blink.models.chat import Chat
 from blink.models.model import Model
 from blink.models.settings import ModelSettings
+from blink.results.job import preloading
 from tests import tiny
 from tests.reference import eager, item
 
@@ -104,9 +105,9 @@ def assert_equals_replay(chat, results):
     assert max(worst.values()) < 1e-3
 
 
-def tiny_chat(folder, pictures, **settings):
+def tiny_chat(folder, **settings):
     limits = {"dtype": "float32", "max_image_tokens": 12, "context_length": 512}
-    return Chat(folder, ModelSettings(checkpoint=str(folder), **limits | settings), pictures)
+    return Chat.load(folder, ModelSettings(checkpoint=str(folder), **limits | settings))
 
 
 def alive(processes):
@@ -118,9 +119,9 @@ def workers():
 
 
 @pytest.mark.parametrize("family", ["qwen3_vl", "glm4v", "qwen2_5_vl"])
-def test_offline_on_each_family(widened, pictures, family):
+def test_offline_on_each_family(widened, family):
     reasoning = "prompted" if family == "qwen2_5_vl" else "native"
-    chat = tiny_chat(widened(family), pictures, reasoning=reasoning)
+    chat = tiny_chat(widened(family), reasoning=reasoning)
     settings = GenerationSettings(max_tokens=40, gpu_memory_utilization=0.2)
     engine = VllmEngine(chat, settings, most_pictures=2)
     assert workers()
@@ -132,13 +133,15 @@ def test_offline_on_each_family(widened, pictures, family):
     assert not left
 
 
-def test_a_server_with_a_reasoning_parser(widened, pictures, tmp_path, monkeypatch):
-    chat = tiny_chat(widened("qwen3_vl"), pictures)
+def test_a_server_with_a_reasoning_parser(widened, tmp_path, monkeypatch):
+    chat = tiny_chat(
+        widened("qwen3_vl"),
+    )
     monkeypatch.setenv("VLLM_API_KEY", KEY)
     with serving(chat, tmp_path / "log", "--reasoning-parser", "deepseek_r1") as url:
         settings = GenerationSettings(max_tokens=40, engine="server", server={"url": url})
         results = list(generate(chat, ServerEngine(chat, settings), ITEMS, settings))
-        smaller = tiny_chat(chat.folder, pictures, max_image_tokens=6)
+        smaller = tiny_chat(chat.folder, max_image_tokens=6)
         with pytest.raises(BlinkError, match=r"Item one: .* differs .* --mm-processor-kwargs"):
             list(generate(smaller, ServerEngine(smaller, settings), ITEMS[:1], settings))
         wide = settings.model_copy(update={"top_k": 0})
@@ -154,8 +157,10 @@ def test_a_server_with_a_reasoning_parser(widened, pictures, tmp_path, monkeypat
     assert modes == {"separate_reasoning_field"}
 
 
-def test_a_server_that_processes_logprobs_is_refused(widened, pictures, tmp_path, monkeypatch):
-    chat = tiny_chat(widened("glm4v"), pictures)
+def test_a_server_that_processes_logprobs_is_refused(widened, tmp_path, monkeypatch):
+    chat = tiny_chat(
+        widened("glm4v"),
+    )
     monkeypatch.setenv("VLLM_API_KEY", KEY)
     with serving(chat, tmp_path / "log", "--logprobs-mode", "processed_logprobs") as url:
         settings = GenerationSettings(top_p=1, engine="server", server={"url": url})
@@ -163,15 +168,15 @@ def test_a_server_that_processes_logprobs_is_refused(widened, pictures, tmp_path
             ServerEngine(chat, settings)
 
 
-def test_vllm_ends_when_its_job_is_killed(widened, pictures, tmp_path):
+def test_vllm_ends_when_its_job_is_killed(widened, tmp_path):
     script = (
         "from tests.generation.test_vllm_real import *\n"
-        "chat = tiny_chat(Path(sys.argv[1]), Path(sys.argv[2]))\n"
+        "chat = tiny_chat(Path(sys.argv[1]))\n"
         "engine = VllmEngine(chat, GenerationSettings(gpu_memory_utilization=0.2), 1)\n"
-        "Path(sys.argv[3]).touch(); time.sleep(600)"
+        "Path(sys.argv[2]).touch(); time.sleep(600)"
     )
     ready = tmp_path / "ready"
-    job = psutil.Popen([sys.executable, "-c", script, widened("glm4v"), pictures, ready], cwd=ROOT)
+    job = psutil.Popen([sys.executable, "-c", script, widened("glm4v"), ready], cwd=ROOT)
     while not ready.exists():
         assert job.poll() is None
         time.sleep(0.5)
@@ -191,7 +196,7 @@ def test_smolvlm_through_the_workflow(smolvlm, tmp_path, engine):
     model |= {"reasoning_tokens": 24, "answer_tokens": 8}
     results = tmp_path / "results/real"
     table = results / "cells/small/charts/generations.parquet"
-    chat = Chat(smolvlm, ModelSettings(**model), results / "pictures")
+    chat = Chat.load(smolvlm, ModelSettings(**model))
 
     def run(**generation):
         config = {
@@ -213,7 +218,9 @@ def test_smolvlm_through_the_workflow(smolvlm, tmp_path, engine):
         run()
     assert GENERATIONS.provenance(table)["engine"] == engine
     rows = list(GENERATIONS.rows(table))
-    prompts = PROMPTS.rows(results / "datasets/charts/prompts.parquet")
+    prompts = preloading(
+        chat, PROMPTS.rows(results / "datasets/charts/prompts.parquet"), results / "pictures"
+    )
     assert len(rows) == 4 and all(row["parser_mode"] == "prompted" for row in rows)
     assert_equals_replay(chat, zip(prompts, rows, strict=True))
     files = [file for file in tmp_path.rglob("*") if file.is_file() and file.name != "log"]

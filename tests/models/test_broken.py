@@ -17,7 +17,7 @@ from blink.generation.settings import GenerationSettings
 from blink.models.chat import Chat
 from blink.models.checkpoint import fetch
 from blink.models.settings import ModelSettings
-from tests.reference import item, prompt_for, respond
+from tests.reference import PICTURES, item, prompt_for, respond
 
 LORA = "base_model.model.model.language_model.layers.0.self_attn.q_proj.lora_A.weight"
 
@@ -45,8 +45,8 @@ def hub(folder, tmp_path, monkeypatch):
     return snapshot
 
 
-def chat_for(folder, pictures, **settings):
-    return Chat(folder, ModelSettings(checkpoint=str(folder), **settings), pictures)
+def chat_for(folder, **settings):
+    return Chat.load(folder, ModelSettings(checkpoint=str(folder), **settings))
 
 
 def add_weights(folder, weights):
@@ -84,11 +84,11 @@ def test_a_quantised_checkpoint_is_refused_before_its_weights_are_downloaded(fol
 
 
 @pytest.mark.parametrize("engine", ["transformers", "vllm", "server"])
-def test_scales_that_nothing_loads_stop_every_engine(folder, pictures, engine):
+def test_scales_that_nothing_loads_stop_every_engine(folder, engine):
     scale = "model.language_model.layers.7.mlp.up_proj.weight_scale_inv"
     add_weights(folder, {scale: torch.ones(1)})
     with pytest.raises(BlinkError, match=scale):
-        choice.start(engine, chat_for(folder, pictures), GenerationSettings(), 1)
+        choice.start(engine, chat_for(folder), GenerationSettings(), 1)
 
 
 def test_layers_that_are_cut_are_not_mistaken_for_stray_weights(load, folder):
@@ -112,18 +112,18 @@ def test_weights_that_were_cut_short_are_refused(load, folder):
 
 
 @pytest.mark.parametrize("file", ["tokenizer.json", "processor_config.json", "chat_template.jinja"])
-def test_a_missing_file_is_named(folder, pictures, file):
+def test_a_missing_file_is_named(folder, file):
     (folder / file).unlink()
     with pytest.raises(BlinkError, match=f"has no .*{file}.*Copy"):
-        chat_for(folder, pictures)
+        chat_for(folder)
 
 
-def test_the_template_may_be_in_the_tokenizers_configuration(folder, pictures):
-    expected = chat_for(folder, pictures).prompt(["", "Hi"], ["wide"]).ids
+def test_the_template_may_be_in_the_tokenizers_configuration(folder):
+    expected = chat_for(folder).prompt(["", "Hi"], [PICTURES["wide"]]).ids
     template = folder / "chat_template.jinja"
     edit_json(folder / "tokenizer_config.json", chat_template=template.read_text())
     template.unlink()
-    assert chat_for(folder, pictures).prompt(["", "Hi"], ["wide"]).ids == expected
+    assert chat_for(folder).prompt(["", "Hi"], [PICTURES["wide"]]).ids == expected
 
 
 @pytest.mark.parametrize(
@@ -135,26 +135,26 @@ def test_the_template_may_be_in_the_tokenizers_configuration(folder, pictures):
         "{% for part in m.content %}{{ part.text }}{% endfor %}",
     ],
 )
-def test_a_template_for_text_alone_is_refused(folder, pictures, content):
+def test_a_template_for_text_alone_is_refused(folder, content):
     (folder / "chat_template.jinja").write_text(
         "{% for m in messages %}" + content + "{% endfor %}"
     )
     with pytest.raises(BlinkError, match=r"text alone.*chat_template\.jinja"):
-        chat_for(folder, pictures)
+        chat_for(folder)
 
 
-def test_an_image_processor_under_its_old_name_gets_the_new_one(folder, pictures):
+def test_an_image_processor_under_its_old_name_gets_the_new_one(folder):
     file = folder / "processor_config.json"
     file.write_text(file.read_text().replace("Qwen2VLImage", "Qwen2_5_VLImage"))
     with pytest.raises(BlinkError, match=r"processor_config\.json.*Write Qwen2VLImageProcessor"):
-        chat_for(folder, pictures)
+        chat_for(folder)
 
 
-def test_a_template_that_prints_the_system_message_as_it_is_gets_text(folder, pictures):
+def test_a_template_that_prints_the_system_message_as_it_is_gets_text(folder):
     template = folder / "chat_template.jinja"
     for_user = template.read_text().replace("in messages", "in messages[-1:]")
     template.write_text("[{{ messages[0].content if messages[0].role == 'system' }}]" + for_user)
-    prompt = chat_for(folder, pictures).prompt(["", "Hi"], ["wide"], "Be brief.")
+    prompt = chat_for(folder).prompt(["", "Hi"], [PICTURES["wide"]], "Be brief.")
     assert prompt.text.startswith("[Be brief.]")
 
 
@@ -164,12 +164,12 @@ def test_forced_text_with_an_image_token_is_refused_with_the_configuration(key):
         ModelSettings(checkpoint="m", **{key: "Again: <|image_pad|>"})
 
 
-def test_a_cue_with_the_models_own_image_token_is_refused_before_the_weights(folder, pictures):
+def test_a_cue_with_the_models_own_image_token_is_refused_before_the_weights(folder):
     for file in folder.glob("*"):
         if file.suffix != ".safetensors":
             file.write_text(file.read_text().replace("<|video_pad|>", "<|film|>"))
     with pytest.raises(BlinkError, match=r"`cue`.*<\|film\|>"):
-        chat_for(folder, pictures, cue="<|film|>")
+        chat_for(folder, cue="<|film|>")
 
 
 @pytest.mark.parametrize("family", ["qwen3_vl", "glm4v"])

@@ -1,31 +1,50 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from blink.models.chat import Chat, Unusable
+from blink.models.chat import Chat, Picture, Unusable
 from blink.models.settings import ModelSettings
-from tests.reference import prompt_for, stock_inputs
-from tests.tiny import FAMILIES
+from tests.reference import EVERY_TYPE, PICTURES, prompt_for, stock_inputs
+
+
+@pytest.fixture
+def chat(checkpoint):
+    """Stands in for a model, without its weights."""
+
+    def chat(family, **chosen):
+        settings = ModelSettings(checkpoint=family, **chosen)
+        return SimpleNamespace(chat=Chat.load(checkpoint(family), settings))
+
+    return chat
 
 
 @pytest.fixture(scope="module")
-def smol(smolvlm, pictures):
+def smol(smolvlm):
     chosen = ModelSettings(checkpoint="smol", max_image_tokens=320, reasoning="prompted")
-    return Chat(smolvlm, chosen, pictures)
+    return Chat.load(smolvlm, chosen)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_prompt_ids_are_the_processors(load, family):
-    model = load(family)
-    prompt = model.chat.prompt(["Is ", " like ", "?"], ["tall", "wide"], "Be brief.")
+@pytest.mark.parametrize("family", EVERY_TYPE)
+def test_prompt_ids_are_the_processors(chat, family):
+    model = chat(family)
+    prompt = model.chat.prompt(
+        ["Is ", " like ", "?"], [PICTURES["tall"], PICTURES["wide"]], "Be brief."
+    )
     assert prompt.ids == stock_inputs(model.chat, prompt)["input_ids"][0].tolist()
-    assert prompt.compact_ids.count(model.chat.config.image_token_id) == 2
+    assert (
+        prompt.compact_ids.count(
+            model.chat.tokenizer.convert_tokens_to_ids(model.chat.processor.image_token)
+        )
+        == 2
+    )
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_control_tokens_in_a_question_stay_text(load, family):
-    model = load(family)
+@pytest.mark.parametrize("family", EVERY_TYPE)
+def test_control_tokens_in_a_question_stay_text(chat, family):
+    model = chat(family)
     tokenizer, plain = model.chat.tokenizer, prompt_for(model)
     question = "{a} {{ b }} \\1 " + " ".join(tokenizer.get_added_vocab())
     quoting = prompt_for(model, question=question)
@@ -35,8 +54,8 @@ def test_control_tokens_in_a_question_stay_text(load, family):
 
 
 def test_the_opener_ends_the_prompt_except_for_calibration(smol):
-    assert smol.prompt(["", "Hi"], ["wide"]).text.endswith("Assistant: The image shows")
-    assert smol.prompt(["", "Hi"], ["wide"], lead=False).text.endswith("Assistant:")
+    assert smol.prompt(["", "Hi"], [PICTURES["wide"]]).text.endswith("Assistant: The image shows")
+    assert smol.prompt(["", "Hi"], [PICTURES["wide"]], lead=False).text.endswith("Assistant:")
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -55,21 +74,19 @@ def test_any_bytes_give_one_piece_for_each_token(smol, tokens):
 
 
 @pytest.mark.parametrize("length", [500, 10**7])
-def test_a_prompt_beyond_the_context_is_unusable(load, length):
+def test_a_prompt_beyond_the_context_is_unusable(chat, length):
     with pytest.raises(Unusable, match="context of 256"):
-        prompt_for(load("qwen3_vl", context_length=256), question="x" * length)
+        prompt_for(chat("qwen3_vl", context_length=256), question="x" * length)
 
 
 @pytest.mark.parametrize("size", [(10, 10), (3000, 10), (1, 1), (1, 900)])
-@pytest.mark.parametrize("family", FAMILIES)
-def test_odd_sizes_are_used_or_refused_with_the_reason(load, tmp_path, family, size):
-    model = load(family)
-    model.chat.pictures = tmp_path
-    Image.new("RGB", size, "red").save(tmp_path / "odd", "PNG")
+@pytest.mark.parametrize("family", EVERY_TYPE)
+def test_odd_sizes_are_used_or_refused_with_the_reason(chat, family, size):
+    model = chat(family)
     try:
-        prompt = prompt_for(model, pictures=["odd"])
+        prompt = prompt_for(model, pictures=[Picture("odd", Image.new("RGB", size, "red"))])
     except Unusable as reason:
         assert f"{size[0]}×{size[1]}" in str(reason)
         assert max(size) / min(size) > 200
     else:
-        assert model.inputs(prompt).visual.sum() == len(prompt.pictures[0].rects)
+        assert prompt.visual.sum() == len(prompt.rects)

@@ -5,13 +5,13 @@ import pytest
 from PIL import Image
 
 from blink.data.evidence import evidence_mask
-from blink.models.chat import Chat
+from blink.models.chat import Chat, Picture
 from blink.models.settings import ModelSettings
 from tests.tiny import FAMILIES
 
 
-def chat_on(folder, pictures, **settings):
-    return Chat(folder, ModelSettings(checkpoint=str(folder), **settings), pictures)
+def chat_on(folder, **settings):
+    return Chat.load(folder, ModelSettings(checkpoint=str(folder), **settings))
 
 
 def painted(chat, size, corners):
@@ -19,10 +19,9 @@ def painted(chat, size, corners):
     image = Image.new("RGB", size)
     image.paste("white", corners)
     name = "-".join(map(str, (*size, *corners)))
-    image.save(chat.pictures / name, "PNG")
     fractions = np.array(corners) / np.tile(size, 2)
     box = dict(zip(("x0", "y0", "x1", "y1"), fractions, strict=True), picture=0)
-    picture = chat.picture(name)
+    picture = chat.prompt(["", "?"], [Picture(name, image)])
     return picture, evidence_mask(picture.rects, np.zeros(len(picture.rects)), [box]), fractions
 
 
@@ -37,8 +36,8 @@ def whiteness(chat, picture):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_a_painted_region_lies_in_the_tokens_chosen_for_its_box(checkpoint, tmp_path, family):
-    chat, rng = chat_on(checkpoint(family), tmp_path), np.random.default_rng(1)
+def test_a_painted_region_lies_in_the_tokens_chosen_for_its_box(checkpoint, family):
+    chat, rng = chat_on(checkpoint(family)), np.random.default_rng(1)
     for _ in range(12):
         size = tuple(rng.integers(90, 420, 2).tolist())
         low = (rng.uniform(0, 0.6, 2) * size).astype(int)
@@ -52,17 +51,15 @@ def test_a_painted_region_lies_in_the_tokens_chosen_for_its_box(checkpoint, tmp_
         assert chosen[covered > 0.001].all()
 
 
-def test_the_top_right_cell_of_a_four_by_six_grid_is_token_two(checkpoint, tmp_path):
-    picture, chosen, _ = painted(
-        chat_on(checkpoint("qwen3_vl"), tmp_path), (96, 64), (64, 0, 96, 32)
-    )
+def test_the_top_right_cell_of_a_four_by_six_grid_is_token_two(checkpoint):
+    picture, chosen, _ = painted(chat_on(checkpoint("qwen3_vl")), (96, 64), (64, 0, 96, 32))
     assert picture.pixels["image_grid_thw"].tolist() == [[1, 4, 6]]
     assert chosen.tolist() == [False, False, True, False, False, False]
 
 
 @pytest.mark.parametrize(("size", "tokens"), [((512, 512), 1088), ((1024, 512), 576)])
-def test_smolvlm_marks_a_box_in_its_tile_and_in_the_thumbnail(smolvlm, tmp_path, size, tokens):
-    chat = chat_on(smolvlm, tmp_path)
+def test_smolvlm_marks_a_box_in_its_tile_and_in_the_thumbnail(smolvlm, size, tokens):
+    chat = chat_on(smolvlm)
     picture, chosen, _ = painted(chat, size, (size[0] - 14, 2, size[0] - 2, 14))
     assert len(chosen) == tokens
     assert np.flatnonzero(chosen).tolist() == [3 * 64 + 7, tokens - 64 + 7]
@@ -71,7 +68,7 @@ def test_smolvlm_marks_a_box_in_its_tile_and_in_the_thumbnail(smolvlm, tmp_path,
 
 @pytest.mark.parametrize("limit", [16, 40, 80])
 @pytest.mark.parametrize("family", FAMILIES)
-def test_the_size_limit_is_kept_and_mostly_used(checkpoint, tmp_path, family, limit):
-    chat = chat_on(checkpoint(family), tmp_path, max_image_tokens=limit)
+def test_the_size_limit_is_kept_and_mostly_used(checkpoint, family, limit):
+    chat = chat_on(checkpoint(family), max_image_tokens=limit)
     picture, *_ = painted(chat, (900, 800), (0, 0, 9, 9))
     assert limit * 0.4 <= len(picture.rects) <= limit

@@ -42,15 +42,18 @@ def numbers(load):
         rng = np.random.default_rng(zlib.crc32(name.encode()))
         mean = name.endswith("weight") and weight.ndim == 1
         weight.data = torch.tensor(rng.normal(mean, 0.1, weight.shape), dtype=torch.float32)
+    model.encoder.forget()
     prompt = prompt_for(model, pictures=("wide", "tall"))
     response = made_up_response(prompt, 80) | {"logprob": np.linspace(-7, -5, 80)}
-    attention = replay(model, prompt, response, [1, 4])
+    tokens, positions = response["token_ids"], response["positions"]
+    attention = replay(model, prompt, tokens, positions, [1, 4]).row()
+    print('OLD', summary({k:v for k,v in attention.items() if k!='head_bins'}))
     box = {"picture": 0, "x0": 0, "y0": 0, "x1": 0.4, "y1": 0.4}
     return {
         "generations": respond(model, [item()], max_tokens=12)["0"],
         "calibration": calibrate(model, prompt),
         "attention": attention,
-        "blindfold": blindfold(model, prompt, response, [box]),
+        "blindfold": blindfold(model, prompt, tokens, positions, [box], "made-up"),
         "verification": asdict(compare(model, prompt, response, attention, [1, 5])),
     }
 

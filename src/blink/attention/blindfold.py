@@ -1,82 +1,107 @@
 """Replays with visual tokens hidden, in every layer, from a given point on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from random import Random
+from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
+from transformers import DynamicCache
 
-from blink.attention.replay import response_to
-from blink.attention.schema import CUTS
+from blink.attention.attention import Floats
+from blink.attention.reliance import Integers, scores_of
+from blink.attention.schema import CUTS, SIGHTED
 from blink.data.evidence import evidence_mask
 from blink.generation.schema import POSITIONS
 from blink.models.chat import Prompt
-from blink.models.hook import causal, per_head
-from blink.models.model import Model
-from blink.tables import Row
-
-_MASK_ROWS = 512
-
-
-class Replays:
-    """Scores the tokens `scored` of a response. Every cut shares one sighted pass as its prefix."""
-
-    def __init__(self, model: Model, prompt: Prompt, tokens: Sequence[int], scored: range) -> None:
-        self.model, self.targets = model, tokens[scored.start : scored.stop]
-        self.inputs = model.inputs(prompt, tokens[: scored.stop - 1])
-        self.prefix: dict[int, tuple[Tensor, Tensor]] = {}
-
-        def keep(layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
-            self.prefix[layer] = k, v
-            return causal(layer, q, k, v, scale)
-
-        self.seeing = self._score(model.run(self.inputs, keep))
-
-    def hiding(self, keys: NDArray[np.integer], cut: int) -> NDArray[np.float32]:
-        """No query from `cut` on sees `keys`, except that each token sees itself."""
-        total = len(self.inputs.embeddings)
-        visible = torch.ones(total, dtype=torch.bool, device=self.inputs.embeddings.device)
-        visible[torch.as_tensor(keys, dtype=torch.long)] = False
-
-        def attend(layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
-            pairs = zip(self.prefix[layer], (k, v), strict=True)
-            k, v = per_head(q, *(torch.cat([old[:, :, :cut], new], dim=2) for old, new in pairs))
-            outputs, end = [], cut
-            for queries in q.split(_MASK_ROWS, dim=2):
-                begin, end = end, end + queries.shape[2]
-                mask = visible[:end].to(q.device).expand(end - begin, -1).tril(begin)
-                mask.diagonal(begin).fill_(True)
-                outputs.append(
-                    scaled_dot_product_attention(
-                        queries, k[:, :, :end], v[:, :, :end], mask, scale=scale
-                    )
-                )
-            return torch.cat(outputs, dim=2)
-
-        return self._score(self.model.run(self.inputs.after(cut), attend))
-
-    def _score(self, hidden: Tensor) -> NDArray[np.float32]:
-        return self.model.logprobs(hidden[-len(self.targets) :], self.targets).numpy()
+from blink.models.layers import is_recurrent
+from blink.models.model import Inputs, Model
 
 
 def blindfold(
-    model: Model, prompt: Prompt, generation: Row, boxes: Sequence[Mapping[str, float]]
-) -> Row:
-    """A row of BLINDFOLD, for a response that has both reasoning and an answer."""
-    at = dict(zip(POSITIONS, generation["positions"].tolist(), strict=True))
-    answer = range(at["ans_start"], at["ans_end"] + 1)
-    replays = Replays(model, prompt, response_to(prompt, generation), answer)
-    tokens = prompt.visual_tokens()
-    image = tokens["visual_index"]
-    row = {cut: replays.hiding(image, len(prompt.ids) - 1 + at[cut]) for cut in CUTS}
-    row |= {"seeing": replays.seeing, "blind": replays.hiding(image, int(image[0]))}
-    boxed = evidence_mask(tokens["rects"], tokens["rect_picture"], boxes)
-    # Where the evidence is over half of the image, there is no control of its size.
-    if 0 < boxed.sum() <= (~boxed).sum():
-        control = Random(generation["id"]).sample(image[~boxed].tolist(), int(boxed.sum()))
-        row["evidence"] = replays.hiding(image[boxed], int(image[0]))
-        row["control"] = replays.hiding(np.array(control), int(image[0]))
-    return row
+    model: Model,
+    prompt: Prompt,
+    token_ids: Integers,
+    positions: Integers,
+    boxes: Sequence[Mapping[str, float]],
+    seed: str,
+) -> dict[str, Floats]:
+    """The answer's log-probabilities under each of CONDITIONS, which are BLINDFOLD's columns.
+
+    The response must have both reasoning and an answer. `seed` draws the control's tokens.
+    """
+    at = dict(zip(POSITIONS, map(int, positions), strict=True))
+    tokens = model.chat.checked_response(prompt, token_ids)[: at["ans_end"] + 1]
+    inputs = model.inputs(prompt, tokens[:-1])
+    image = torch.from_numpy(prompt.visual_index).long()
+
+    def answer(states: Tensor) -> Floats:
+        return scores_of(model, states, tokens[at["ans_start"] :]).logprob
+
+    # A position's token is produced by the query just before it.
+    cuts = {name: len(prompt.ids) - 1 + at[name] for name in CUTS}
+    passes = _recurrent_cuts if is_recurrent(model.chat.text_config) else _cached_cuts
+    found = {name: answer(states) for name, states in passes(model, inputs, image, cuts)}
+    found["blind"] = answer(model.run_hiding(inputs, image))
+    if prompt.rects is not None:
+        boxed = torch.from_numpy(evidence_mask(prompt.rects, prompt.rect_picture, boxes))
+        # Where the evidence is over half of the image, there is no control of its size.
+        if 0 < boxed.sum() <= (~boxed).sum():
+            control = Random(seed).sample(image[~boxed].tolist(), int(boxed.sum()))
+            found["evidence"] = answer(model.run_hiding(inputs, image[boxed]))
+            found["control"] = answer(model.run_hiding(inputs, torch.tensor(control)))
+    return found
+
+
+def _cached_cuts(
+    model: Model, inputs: Inputs, image: Tensor, cuts: Mapping[str, int]
+) -> Iterator[tuple[str, Tensor]]:
+    """The sighted pass, then each cut's, which runs only the tokens from the cut on."""
+    cache = DynamicCache()
+    yield SIGHTED, model.run(inputs, cache=cache)
+    visible = inputs.hiding(image).visible
+    # Latest first, so that what is left of the cache is always the sighted pass's.
+    for name in sorted(cuts, key=cuts.__getitem__, reverse=True):
+        cache.crop(cuts[name] - len(inputs))
+        yield name, model.run(inputs.text(slice(cuts[name], None), visible), cache=cache)
+
+
+def _recurrent_cuts(
+    model: Model, inputs: Inputs, image: Tensor, cuts: Mapping[str, int]
+) -> Iterator[tuple[str, Tensor]]:
+    """The same for a model with linear layers, whose cached state would hold the picture.
+
+    The whole sequence runs with the picture hidden, which builds that state anew without it. The
+    tokens before the cut enter each layer as they did in the sighted pass.
+    """
+    sighted: dict[int, Tensor] = {}
+
+    def keep(layer: int, states: Tensor) -> Tensor:
+        sighted[layer] = states.clone()
+        return states
+
+    def restore(cut: int, layer: int, states: Tensor) -> Tensor:
+        return torch.cat([sighted[layer][:, :cut], states[:, cut:]], dim=1)
+
+    with _entering_layers(model, keep):
+        states = model.run(inputs)
+    yield SIGHTED, states
+    for name, cut in cuts.items():
+        with _entering_layers(model, partial(restore, cut)):
+            states = model.run(inputs.hiding(image))
+        yield name, states
+
+
+@contextmanager
+def _entering_layers(model: Model, change: Callable[[int, Tensor], Tensor]) -> Iterator[None]:
+    """Pass the hidden states that enter each decoder layer through `change`."""
+
+    def hook(layer: int, module: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        return change(layer, arguments[0]), *arguments[1:]
+
+    with ExitStack() as hooks:
+        for layer, module in enumerate(model.decoder.layers):
+            hooks.enter_context(module.register_forward_pre_hook(partial(hook, layer)))
+        yield

@@ -6,113 +6,91 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from blink.attention.schema import RECENT_KEYS, TIME_BINS
-from blink.attention.tap import Weights, tap
+from blink.attention.attention import Attention
+from blink.attention.reader import Reader
+from blink.attention.reliance import Scores, scores_of
 from blink.errors import BlinkError
 from blink.models.chat import Prompt
 from blink.models.model import Model
+from blink.models.tap import Weights, tap
 from blink.tables import Row
 
-# Weights evaluated at once: what a CPU's cache holds, and what keeps a GPU busy.
-_BLOCK = {"cpu": 1 << 20, "cuda": 1 << 25}
-_MOST_ROWS = {"cpu": 128, "cuda": 1024}
+Integers = Sequence[int] | NDArray[np.integer]
 
 
-class Reader:
-    """Sums, over layers, the rows that produced the response's tokens."""
+def replay(
+    model: Model,
+    prompt: Prompt,
+    token_ids: Integers,
+    positions: Integers,
+    layers: Collection[int],
+    *,
+    every_token: bool = False,
+) -> Attention:
+    """Eq. 4 at every token, and the maps that Eq. 5 sums. The pass ends at the last of `layers`.
 
-    def __init__(self, visual: NDArray[np.bool_], length: int, positions: Sequence[int]) -> None:
-        self.visual, self.length, self.positions = visual, length, positions
-        bins = min(TIME_BINS, length)
-        self.edges = np.arange(bins + 1) * length // bins
-        self.layers = 0
-        self.masses = torch.zeros(length, 5)  # first, image, text, recent, recent image
-        self.maps = torch.zeros(len(positions) + bins, len(visual))
-
-        # For each key, whether it counts towards each of those five masses.
-        self.kinds = torch.zeros(len(visual) + length, 5)
-        self.kinds[: len(visual), [1, 4]] = torch.from_numpy(visual).float()[:, None]
-        self.kinds[0, 0] = 1
-        self.kinds[1 : len(visual), 2] = 1 - self.kinds[1 : len(visual), 1]
-        self.kinds[1:, 3] = 1
-        # For each map, the weight of each token's row in it.
-        tokens = np.arange(length)
-        in_bin = (self.edges[:-1, None] <= tokens) & (tokens < self.edges[1:, None])
-        mixing = [np.array(positions)[:, None] == tokens, in_bin / np.diff(self.edges)[:, None]]
-        self.mixing = torch.from_numpy(np.concatenate(mixing)).float()
-
-    def __call__(self, weights: Weights) -> None:
-        device, prompt = weights.q.device, len(self.visual)
-        self.masses, self.maps, self.kinds, self.mixing = (
-            tensor.to(device) for tensor in (self.masses, self.maps, self.kinds, self.mixing)
-        )
-        size = _BLOCK[device.type] // (len(weights.q) * prompt)
-        size = min(max(size, 32), _MOST_ROWS[device.type])
-        for begin in range(0, self.length, size):
-            tokens = slice(begin, min(begin + size, self.length))
-            rows = slice(prompt - 1 + tokens.start, prompt - 1 + tokens.stop)
-            on_prompt = weights.block(rows, slice(prompt))
-            self.masses[tokens, :3] += on_prompt @ self.kinds[:prompt, :3]
-            self.maps.addmm_(self.mixing[:, tokens], on_prompt)
-
-            near = slice(max(rows.start - RECENT_KEYS + 1, 0), rows.stop)
-            own = rows.start - near.start
-            band = weights.block(rows, near).tril_(own).triu_(own - RECENT_KEYS + 1)
-            self.masses[tokens, 3:] += band @ self.kinds[near, 3:]
-        self.layers += 1
-
-    def row(self) -> Row:
-        first, image, text, recent, recent_image = (
-            (self.masses / self.layers).cpu().numpy().T.copy()
-        )
-        maps = (self.maps / self.layers).cpu().numpy()[:, self.visual]
-        if not (np.isfinite(maps).all() and np.isfinite(recent).all()):
-            raise BlinkError("The model's attention is not finite. Its weights may be damaged.")
-        at_positions, in_bins = np.split(maps, [len(self.positions)])
-        at_positions[np.array(self.positions) < 0] = np.nan
-        return {
-            "prompt_length": len(self.visual),
-            "first": first,
-            "image": image,
-            "text": text,
-            "response": np.maximum(1 - first - image - text, 0),
-            "recent": recent,
-            "recent_image": recent_image,
-            "position_maps": at_positions.ravel(),
-            "bin_edges": self.edges,
-            "bin_maps": in_bins.ravel(),
-        }
+    `positions` are the token indices of POSITIONS, -1 where one does not exist. `every_token`
+    also keeps the map and each head's mass at every token.
+    """
+    reader, _ = _read(model, prompt, token_ids, layers, stop=True)
+    return reader.attention(positions, every_token=every_token)
 
 
-def replay(model: Model, prompt: Prompt, generation: Row, layers: Collection[int]) -> Row:
-    """A row of ATTENTION: Eq. 4 at every token, and the maps that Eq. 5 sums."""
-    tokens = response_to(prompt, generation)
-    reader = Reader(prompt.visual, len(tokens), generation["positions"])
-    tap(model, model.inputs(prompt, tokens[:-1]), layers, reader)
-    return prompt.visual_tokens() | reader.row()
+def replay_and_score(
+    model: Model,
+    prompt: Prompt,
+    token_ids: Integers,
+    positions: Integers,
+    layers: Collection[int],
+    *,
+    every_token: bool = False,
+) -> tuple[Attention, Scores]:
+    """`replay` and `score` from one pass through the whole model."""
+    reader, states = _read(model, prompt, token_ids, layers, stop=False)
+    return reader.attention(positions, every_token=every_token), scores_of(model, states, token_ids)
+
+
+def _read(
+    model: Model, prompt: Prompt, token_ids: Integers, layers: Collection[int], *, stop: bool
+) -> tuple[Reader, torch.Tensor]:
+    model.chat.check_layers(layers)
+    tokens = model.chat.checked_response(prompt, token_ids)
+    reader = Reader(prompt, len(tokens))
+    # The last token is only ever predicted, so it is not fed.
+    states = model.run(model.inputs(prompt, tokens[:-1]), tap(layers, reader.add, stop=stop))
+    if reader.layers != sorted(set(layers)):
+        raise ValueError(f"Of the layers {sorted(layers)}, this model was loaded with fewer.")
+    return reader, states
 
 
 def calibrate(model: Model, prompt: Prompt) -> Row:
     """A row of CALIBRATION: in every layer, the last prompt token's attention to the image."""
-    last, maps = slice(len(prompt.ids) - 1, None), []
+    maps = np.full((model.depth, len(prompt.visual_index)), np.nan, dtype=np.float32)
+    reasons = [model.chat.left_out.get(layer, "") for layer in range(model.depth)]
 
     def read(weights: Weights) -> None:
-        maps.append(weights.block(last, slice(None)).to(model.network.device))
+        last_row = weights.block(slice(-1, None), slice(None))[:, 0]
+        maps[weights.layer] = last_row.mean(0).cpu().numpy()[prompt.visual_index]
 
-    tap(model, model.inputs(prompt), range(model.depth), read)
-    layer_maps = torch.cat(maps).cpu().numpy()[:, prompt.visual]
-    return prompt.visual_tokens() | {"layer_maps": layer_maps.ravel()}
+    layers = [layer for layer, reason in enumerate(reasons) if not reason]
+    model.run(model.inputs(prompt), tap(layers, read, stop=True))
+    return {
+        "visual_index": prompt.visual_index,
+        "rects": None if prompt.rects is None else prompt.rects.ravel(),
+        "rect_picture": prompt.rect_picture,
+        "layer_maps": maps.ravel(),
+        "left_out": reasons,
+    }
 
 
-def response_to(prompt: Prompt, generation: Row) -> list[int]:
-    """The stored response, once it is certain that this is the prompt that it answered."""
-    stored = generation["prompt_token_ids"].tolist()
+def check_prompt(prompt: Prompt, stored_ids: Integers, item: str) -> None:
+    """Refuse to replay a stored response after any prompt but the one that it answered."""
+    stored = list(map(int, stored_ids))
     if stored != prompt.ids:
         pairs = enumerate(zip(stored, prompt.ids, strict=False))
         at = next((i for i, (a, b) in pairs if a != b), min(len(stored), len(prompt.ids)))
         raise BlinkError(
-            f"Item {generation['id']}: the prompt had {len(stored)} tokens at generation and has "
+            f"Item {item}: the prompt had {len(stored)} tokens at generation and has "
             f"{len(prompt.ids)} in the replay, first differing at token {at}. The two must share "
             "a chat template and an image-size limit."
         )
-    return list(generation["token_ids"].tolist())

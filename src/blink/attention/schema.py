@@ -6,12 +6,15 @@ from blink.tables import Table
 
 RECENT_KEYS = 32
 TIME_BINS = 32
+# With two more edges for each of POSITIONS, 6 layers of 16 heads take at most 49 kB.
+HEAD_BINS = 112
 
 _FLOATS = pa.list_(pa.float32())
 _ITEM = [("id", pa.string()), ("prompt_key", pa.string()), ("skipped", pa.string())]
 _VISUAL_TOKENS = [
     ("visual_index", pa.list_(pa.int32())),  # (m,) place in the prompt
-    ("rects", _FLOATS),  # (m, 4) x0, y0, x1, y1 as fractions of the token's picture
+    # (m, 4) x0, y0, x1, y1 as fractions of the token's picture. Null without a model's geometry.
+    ("rects", _FLOATS),
     ("rect_picture", pa.list_(pa.int32())),  # (m,) index into the prompt's pictures
 ]
 
@@ -19,14 +22,14 @@ _VISUAL_TOKENS = [
 # at prompt_length + t - 1, which sees prompt_length + t keys.
 ATTENTION = Table(
     "attention",
-    1,
+    2,
     pa.schema(
         [
             *_ITEM,
             *_VISUAL_TOKENS,
             ("prompt_length", pa.int32()),
             # Per response token. These four sum to 1.
-            ("first", _FLOATS),  # the first token of the prompt, a sink
+            ("first", _FLOATS),  # the first token of the prompt, a sink, and any learned sinks
             ("image", _FLOATS),  # V, Eq. 4
             ("text", _FLOATS),  # the rest of the prompt
             ("response", _FLOATS),
@@ -36,6 +39,11 @@ ATTENTION = Table(
             ("position_maps", _FLOATS),  # (7, m), null where the position does not exist
             ("bin_edges", pa.list_(pa.int32())),  # bin b is tokens edges[b] to edges[b + 1] - 1
             ("bin_maps", _FLOATS),  # (bins, m), the mean of each bin; bins = min(TIME_BINS, tokens)
+            # Since format 2: each head's mass on the image, in bins in which each of POSITIONS
+            # stands alone.
+            ("layers", pa.list_(pa.int32())),
+            ("head_edges", pa.list_(pa.int32())),
+            ("head_bins", _FLOATS),  # (layers, heads, bins), the mean of each bin
         ]
     ),
     group_rows=8,
@@ -43,17 +51,34 @@ ATTENTION = Table(
 
 CALIBRATION = Table(
     "calibration",
-    1,
-    # layer_maps is (layers, m): the last prompt token's row, averaged over heads.
-    pa.schema([*_ITEM, *_VISUAL_TOKENS, ("layer_maps", _FLOATS)]),
+    2,
+    pa.schema(
+        [
+            *_ITEM,
+            *_VISUAL_TOKENS,
+            # (layers, m): the last prompt token's row, averaged over heads. Null where left out.
+            ("layer_maps", _FLOATS),
+            # Since format 2. For each layer, why it cannot be a grounding layer; "" if it can.
+            ("left_out", pa.list_(pa.string())),
+        ]
+    ),
     group_rows=8,
 )
 
-# `seeing` hides nothing. A cut hides the image from the row that produces that position's token,
+RELIANCE = Table(
+    "reliance",
+    1,
+    # Per response token, in nats: its log-probability minus that with the picture hidden.
+    pa.schema([*_ITEM, ("reliance", _FLOATS)]),
+    group_rows=64,
+)
+
+# SIGHTED hides nothing. A cut hides the image from the row that produces that position's token,
 # and from all later rows: it blocks direct reads only. `blind` hides the image from every token
 # after it. `evidence` and `control` do as `blind` for the boxed tokens, and for as many others.
 CUTS = ("start", "early", "mid", "late", "end_think", "ans_start")
-CONDITIONS = ("seeing", *CUTS, "blind", "evidence", "control")
+SIGHTED = "seeing"  # as format 1 named the column
+CONDITIONS = (SIGHTED, *CUTS, "blind", "evidence", "control")
 
 BLINDFOLD = Table(
     "blindfold",

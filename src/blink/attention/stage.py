@@ -38,7 +38,7 @@ def attend(job: Job, layers: list[int]) -> list[Path]:
     def read(model: "Model", prompt: "Prompt", item: Row) -> Row:
         from blink.attention.replay import replay
 
-        return replay(model, prompt, item, layers)
+        return replay(model, prompt, item["token_ids"], item["positions"], layers).row()
 
     items = [item | {"inputs": layers} for item in _responses(job)]
     made = GENERATIONS.provenance(job.cell.table("generations"))
@@ -96,7 +96,8 @@ def blindfold(job: Job, samples: int) -> list[Path]:
     def read(model: "Model", prompt: "Prompt", item: Row) -> Row:
         from blink.attention.blindfold import blindfold
 
-        return blindfold(model, prompt, item, item["inputs"])
+        tokens, positions = item["token_ids"], item["positions"]
+        return blindfold(model, prompt, tokens, positions, item["inputs"], item["id"])
 
     boxes = job.cell.dataset.boxes
     evidence = {row["id"]: row["boxes"] for row in BOXES.rows(boxes)}
@@ -133,6 +134,7 @@ def _run(
     """An item's key covers its response, if it has one, and whatever else is in its `inputs`."""
 
     def results(model: "Model", todo: Iterable[Row]) -> Iterator[tuple[Row, Row]]:
+        from blink.attention.replay import check_prompt
         from blink.models.chat import Unusable
         from blink.models.devices import fitting
 
@@ -149,6 +151,8 @@ def _run(
                     raise BlinkError(f"Item {item['id']} cannot be replayed: {error}.") from error
                 yield item, {"skipped": str(error)}
             else:
+                if "token_ids" in item:
+                    check_prompt(prompt, item["prompt_token_ids"], item["id"])
                 with fitting(f"Item {item['id']}"):
                     result = read(model, prompt, item)
                 yield item, result

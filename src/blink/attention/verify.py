@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
-from blink.attention.replay import response_to
+from blink.attention.reliance import scores_of
+from blink.attention.replay import check_prompt
 from blink.attention.tolerances import EARLY_WINDOWS, Differences, early_differences, gap, judge
 from blink.errors import BlinkError
 from blink.models.chat import Prompt
-from blink.models.hook import attending, causal
+from blink.models.hook import NAME, attending
+from blink.models.kernels import Call, attend
 from blink.models.model import Model
 from blink.tables import Row
 
@@ -32,7 +34,8 @@ __all__ = ["compare", "judge"]
 def compare(
     model: Model, prompt: Prompt, generation: Row, attention: Row, layers: Collection[int]
 ) -> Differences:
-    tokens, stored = response_to(prompt, generation), generation["logprob"]
+    check_prompt(prompt, generation["prompt_token_ids"], generation["id"])
+    tokens, stored = generation["token_ids"].tolist(), generation["logprob"]
     positions = generation["positions"]
     images = [picture.image for picture in prompt.pictures]
 
@@ -73,8 +76,9 @@ def _forward(
     visual = torch.from_numpy(np.flatnonzero(prompt.visual))
     mass, maps = torch.zeros(len(tokens)), torch.zeros(len(positions), len(visual))
 
-    def eager(layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
-        if layer in layers:
+    def eager(call: Call) -> Tensor:
+        q, k, scale = call.q, call.k, call.scale
+        if call.layer in layers:
             keys = k[0].float().repeat_interleave(q.shape[1] // k.shape[1], dim=0)
             for begin in range(0, len(tokens), _ROWS):
                 first = len(prompt.ids) - 1 + begin
@@ -85,12 +89,13 @@ def _forward(
                 mass[begin:end] += rows.sum(-1) / len(layers)
                 for index in np.flatnonzero((begin <= positions) & (positions < end)):
                     maps[index] += rows[positions[index] - begin] / len(layers)
-        return causal(layer, q, k, v, scale)
+        return attend(call)
 
-    with attending(eager), torch.inference_mode():
-        hidden = model.network.model(**inputs, use_cache=False).last_hidden_state
-        logprobs = model.logprobs(hidden[0, len(prompt.ids) - 1 :], tokens)
-    return logprobs.numpy(), mass.numpy(), maps.numpy()
+    with attending(eager), model.running():
+        stock = model.stock(NAME).model
+        hidden = stock(**inputs, use_cache=False).last_hidden_state
+        logprobs = scores_of(model, hidden, tokens).logprob
+    return logprobs, mass.numpy(), maps.numpy()
 
 
 def _stock_inputs(

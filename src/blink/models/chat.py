@@ -1,175 +1,277 @@
 """From an item's texts and pictures to the token ids and pixels that every engine shares."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from collections.abc import Collection, Sequence
+from copy import deepcopy
+from functools import cached_property
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL.Image import Image
+from tokenizers import AddedToken
 from tokenizers.decoders import DecodeStream
 from transformers import AutoConfig, GenerationConfig
 from transformers.utils import logging
 
-from blink.data.pictures import load_picture
 from blink.errors import BlinkError
-from blink.models.checkpoint import FAMILIES
-from blink.models.families.family import Family, Pixels
+from blink.files import digest
+from blink.models.families.registry import family_of
+from blink.models.layers import left_out
 from blink.models.processor import check_forced_text, load_processor, system_message
+from blink.models.prompt import CUT, Picture, Prompt, per_token
 from blink.models.settings import ModelSettings
+from blink.models.twin import unwrap
 
-# Marks where a user's text is cut, so that no control token forms. Unicode never assigns it.
-_CUT = "\ufdd0"
+__all__ = ["Chat", "Picture", "Prompt", "Unusable"]
+
 # No tokenizer packs more characters into a token on average, so longer text is refused unread.
 _CHARACTERS_PER_TOKEN = 32
 _LEAST_RESPONSE = 8
 
 
-class Unusable(Exception):
-    """The model cannot take this item. It is recorded as skipped, with this reason."""
-
-
-@dataclass(frozen=True)
-class Picture:
-    key: str
-    image: Image
-    pixels: Pixels
-    rects: NDArray[np.float32]
-    placeholder: str
-    """The text that the image token expands to."""
-
-
-@dataclass(frozen=True)
-class Prompt:
-    messages: list[dict[str, Any]]
-    pictures: list[Picture]
-    opener: str
-    ids: list[int]
-    compact_ids: list[int]
-    """With one image token for each picture, for an engine that expands them itself."""
-    text: str
-    """The rendered template, with one image token for each picture."""
-    visual: NDArray[np.bool_]
-
-    @property
-    def quotes_control_tokens(self) -> bool:
-        """If so, `text` and `messages` cannot carry the prompt: only the ids can."""
-        return _CUT in self.text
-
-    @property
-    def asked(self) -> str:
-        """The user's turn without its pictures."""
-        return "".join(part.get("text", "") for part in self.messages[-1]["content"])
-
-    def visual_tokens(self) -> dict[str, NDArray[Any]]:
-        counts = [len(picture.rects) for picture in self.pictures]
-        return {
-            "visual_index": np.flatnonzero(self.visual),
-            "rects": np.concatenate([picture.rects for picture in self.pictures]).ravel(),
-            "rect_picture": np.repeat(np.arange(len(counts)), counts),
-        }
+class Unusable(BlinkError):
+    """The model cannot take this item. A study records it as skipped, with this reason."""
 
 
 class Chat:
     """A checkpoint without its weights: template, tokenizer, image processor and family."""
 
+    folder: Path
+    """Only a chat from `load` has one."""
+    encodings: Path | None = None
+    """A folder for these weights alone; see `Encoder`."""
+
     def __init__(
-        self, folder: Path, settings: ModelSettings, pictures: Path, encodings: Path | None = None
+        self, processor: Any, config: Any, generation_config: Any, settings: ModelSettings
     ) -> None:
-        """`encodings` is a folder for these weights alone; see `Encoder`."""
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-        self.folder, self.settings, self.pictures = folder, settings, pictures
-        self.encodings = encodings
-        self.config = AutoConfig.from_pretrained(folder)
-        self.processor = load_processor(folder, settings)
-        self.tokenizer = self.processor.tokenizer
-        check_forced_text(self.tokenizer, self.placeholder_ids, settings)
-        family = resolve_name(f"blink.models.families.{FAMILIES[self.config.model_type]}")
-        self.family: Family = family(self.processor)
+        self.processor, self.tokenizer = processor, processor.tokenizer
+        self.config, self.text_config, self.settings = config, config.get_text_config(), settings
+        self.image_token_id: int = self._image_token_id()
+        self.family = family_of(processor, config, settings)
         limit = settings.max_image_tokens
-        self.size_limit = self.family.size_limit(limit) if limit else {}
-        self.context_length: int = min(
-            settings.context_length, self.config.text_config.max_position_embeddings
+        self.size_limit = self.family.size_limit(limit) if limit and self.family else {}
+        self.longest_context: int = getattr(
+            self.text_config, "max_position_embeddings", settings.context_length
         )
+        self.context_length = min(settings.context_length, self.longest_context)
+        self.left_out = left_out(self.text_config, self.context_length)
+        """The layers that cannot see the picture at any distance, each with the reason."""
+        self.check_layers(settings.layers or ())
+
+        ends = [self.tokenizer.eos_token_id, (generation_config or self.text_config).eos_token_id]
+        self.eos_ids = sorted({int(i) for ids in ends for i in np.ravel(ids) if i is not None})
+        kinds = (getattr(config, f"{kind}_token_id", None) for kind in ("image", "video", "audio"))
+        self.placeholder_ids: list[int] = [
+            i for i in kinds if i in range(self.text_config.vocab_size)
+        ]
+        check_forced_text(self.tokenizer, self.placeholder_ids, settings)
         controls = [re.escape(text) for text in self.tokenizer.get_added_vocab() if text.strip()]
         self._controls = re.compile("(?=" + "|".join(controls) + ")(.)", re.DOTALL)
-        self.picture = lru_cache(maxsize=16)(self._read_picture)
 
-    @cached_property
-    def eos_ids(self) -> list[int]:
-        sources = [self.tokenizer, self.config.text_config]
-        if (self.folder / "generation_config.json").exists():
-            sources = [self.tokenizer, GenerationConfig.from_pretrained(self.folder)]
-        named = [np.ravel(source.eos_token_id) for source in sources]
-        return sorted({int(token) for ids in named for token in ids if token is not None})
+    @classmethod
+    def load(cls, folder: Path, settings: ModelSettings, encodings: Path | None = None) -> Self:
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        saved = (folder / "generation_config.json").exists()
+        generation_config = GenerationConfig.from_pretrained(folder) if saved else None
+        config = AutoConfig.from_pretrained(folder)
+        chat = cls(load_processor(folder, settings), config, generation_config, settings)
+        chat.folder, chat.encodings = folder, encodings
+        return chat
 
-    @cached_property
-    def placeholder_ids(self) -> list[int]:
-        names = ("image_token_id", "video_token_id")
-        ids = [getattr(self.config, name, None) for name in names]
-        return [i for i in ids if i is not None and i < self.config.text_config.vocab_size]
+    @classmethod
+    def of(cls, network: Any, processor: Any, settings: ModelSettings) -> Self:
+        """For a model and processor that are in memory. Neither is changed."""
+        if not hasattr(processor, "image_processor") or not hasattr(processor, "tokenizer"):
+            raise BlinkError(
+                f"`processor` is a {type(processor).__name__}. It must hold both the tokenizer and "
+                "the image processor, as that of AutoProcessor.from_pretrained does."
+            )
+        inner = unwrap(network)
+        # A call sets a tokenizer's padding and truncation, which its owner may be relying on.
+        own = deepcopy(processor)
+        return cls(own, inner.config, getattr(inner, "generation_config", None), settings)
+
+    def _image_token_id(self) -> int:
+        """The configuration's. The processor's can be a start marker."""
+        name, kind = self.settings.checkpoint, self.config.model_type
+        if self.config.is_encoder_decoder or getattr(self.text_config, "cross_attention_layers", 0):
+            raise BlinkError(
+                f"blink cannot read {name} ({kind}): it sees pictures through cross-attention, so "
+                "they have no share of the attention on the text."
+            )
+        if not isinstance(token := getattr(self.config, "image_token_id", None), int):
+            raise BlinkError(f"blink cannot read {name} ({kind}): it names no `image_token_id`.")
+        return token
+
+    def check_layers(self, layers: Collection[int]) -> None:
+        """Refuse grounding layers that do not exist, or do not always see the picture."""
+        name, depth = self.settings.checkpoint, self.text_config.num_hidden_layers
+        usable = [layer for layer in range(depth) if layer not in self.left_out]
+        if not usable:
+            raise BlinkError(
+                f"No layer of {name} can see the picture at any distance: layer 0, for one, "
+                f"{self.left_out[0]}. A `context_length` within a layer's window makes it usable."
+            )
+        for layer in layers:
+            if layer not in range(depth):
+                raise BlinkError(
+                    f"`layers` names layer {layer}, but {name} has layers 0 to {depth - 1}."
+                )
+            if layer in self.left_out:
+                raise BlinkError(
+                    f"`layers` names layer {layer} of {name}, which {self.left_out[layer]}. Those "
+                    f"that can see the picture at any distance are {usable}."
+                )
 
     def prompt(
         self,
         texts: Sequence[str],
-        pictures: Sequence[str],
+        pictures: Sequence[Picture],
         system: str | None = None,
         *,
         lead: bool = True,
     ) -> Prompt:
-        """`lead` starts a prompted model's reply with its opener."""
+        """The turn texts[0], pictures[0], texts[1], …. `lead` adds a prompted model's opener."""
         if sum(map(len, texts)) > _CHARACTERS_PER_TOKEN * self.context_length:
             raise Unusable(f"its text is far beyond the context of {self.context_length} tokens")
-        shown = [self.picture(key) for key in pictures]
+        if not pictures:
+            raise Unusable("it has no picture")
         content: list[dict[str, str]] = []
         for index, text in enumerate(texts):
             content += [{"type": "image"}] if index else []
             content += [{"type": "text", "text": self._literal(text)}] if text else []
         messages = [{"role": "user", "content": content}]
         if system:
-            messages.insert(0, system_message(self.processor, system))
+            messages.insert(0, system_message(self.processor, self._literal(system)))
         text = self.processor.apply_chat_template(messages, add_generation_prompt=True)
         opener = self.settings.opener if lead and self.settings.reasoning == "prompted" else ""
         text += (" " if opener and text.endswith(":") else "") + opener
 
-        first, *rest = text.split(self.processor.image_token)
-        if len(rest) != len(shown):
-            raise BlinkError(
-                f"The chat template of {self.settings.checkpoint} placed {len(rest)} image tokens "
-                f"for {len(shown)} pictures."
-            )
-        expanded = (picture.placeholder + after for picture, after in zip(shown, rest, strict=True))
-        ids = self.encode(first + "".join(expanded))
+        limit = self.settings.max_image_tokens
+        if limit and self.family:
+            pictures = [Picture(p.key, self.family.shrink(p.image, limit)) for p in pictures]
+        images = [picture.image for picture in pictures]
+        inputs = self.process(text, images)
+        ids = inputs["input_ids"][0].numpy()
         if len(ids) + _LEAST_RESPONSE > self.context_length:
             raise Unusable(
                 f"its prompt takes {len(ids)} tokens of a context of {self.context_length}"
             )
-        visual = np.array(ids) == self.config.image_token_id
-        return Prompt(messages, shown, opener, ids, self.encode(text), text, visual)
+        visual = ids == self.image_token_id
+        counts, rects = self._geometry(inputs, images, int(visual.sum()))
+        return Prompt(
+            messages=messages,
+            pictures=list(pictures),
+            opener=opener,
+            text=text,
+            compact_ids=self.encode(text, whole=True),
+            inputs=inputs,
+            pictures_key=digest([[picture.key for picture in pictures], limit, self.size_limit]),
+            visual=visual,
+            rect_picture=np.repeat(np.arange(len(counts), dtype=np.int32), counts),
+            rects=rects,
+        )
 
-    def encode(self, text: str) -> list[int]:
-        parts = self.tokenizer(text.split(_CUT), add_special_tokens=False)["input_ids"]
-        return [token for part in parts for token in part]
+    def process(self, text: str, images: Sequence[Image]) -> dict[str, Any]:
+        """The checkpoint's own processor, on a rendered template."""
+        marker = getattr(self.processor, "image_token", None)
+        if marker and (placed := text.count(str(marker))) != len(images):
+            raise BlinkError(
+                f"The chat template of {self.settings.checkpoint} placed {placed} image tokens "
+                f"for {len(images)} pictures."
+            )
+        processor = self._cutting if CUT in text else self.processor
+        options = {"add_special_tokens": self._lacks_start(text), **self.size_limit}
+        try:
+            inputs = dict(
+                processor(text=[text], images=[list(images)], return_tensors="pt", **options)
+            )
+        except ValueError as error:
+            sizes = " or ".join(f"{image.width}×{image.height}" for image in images)
+            raise Unusable(f"the image processor refused its {sizes} picture: {error}") from error
+        if CUT in text:
+            kept = inputs["input_ids"][0] != self._cut_id
+            inputs |= {name: value[:, kept] for name, value in per_token(inputs).items()}
+        return inputs
+
+    def _geometry(
+        self, inputs: dict[str, Any], images: list[Image], total: int
+    ) -> tuple[list[int], NDArray[np.float32] | None]:
+        """Each picture's number of visual tokens, and with a family their rectangles."""
+        name, limit = self.settings.checkpoint, self.settings.max_image_tokens
+        rects = self.family.rects(inputs, images, self.size_limit) if self.family else None
+        if rects is not None:
+            counts = [len(part) for part in rects]
+        else:
+            counts = self._counts(images) if len(images) > 1 else [total]
+        if not total or sum(counts) != total:
+            raise BlinkError(
+                f"The processor of {name} made {total} visual tokens, where blink expected "
+                f"{' + '.join(map(str, counts)) if total else 'some'}."
+            )
+        if rects is None and limit and max(counts) > limit:
+            raise BlinkError(
+                f"A picture takes {max(counts)} visual tokens, and blink does not know how to make "
+                f"{name} keep to `max_image_tokens: {limit}`. Leave that out and set the size in "
+                "the checkpoint's processor, or register a family for it."
+            )
+        return counts, None if rects is None else np.concatenate(rects).astype(np.float32)
+
+    def _counts(self, images: list[Image]) -> list[int]:
+        """Nothing in a processor's output says where a picture ends, so ask again with cuts."""
+        text = CUT.join([str(self.processor.image_token)] * len(images))
+        ids = np.array(self._cutting(text=[text], images=[images])["input_ids"][0])
+        picture = np.cumsum(ids == self._cut_id)
+        return list(np.bincount(picture[ids == self.image_token_id]).tolist())
+
+    def checked_response(self, prompt: Prompt, token_ids: ArrayLike) -> list[int]:
+        """As a list, if the model could have written these tokens after this prompt."""
+        ids, size = np.asarray(token_ids), self.text_config.vocab_size
+        if ids.ndim != 1 or not len(ids) or ids.dtype.kind not in "iu":
+            raise Unusable("its response must be one or more token ids, which are whole numbers")
+        if len(prompt.ids) + len(ids) > self.context_length:
+            raise Unusable(
+                f"its prompt and response take {len(prompt.ids)} + {len(ids)} tokens of a context "
+                f"of {self.context_length}"
+            )
+        for token in ids[(ids < 0) | (ids >= size)]:
+            raise Unusable(f"its response holds the token id {token}, outside 0 to {size - 1}")
+        for token in ids[np.isin(ids, self.placeholder_ids)]:
+            raise Unusable(
+                f"its response holds {self.tokenizer.decode([token])}, which stands for a picture"
+            )
+        return list(ids.tolist())
+
+    def encode(self, text: str, *, whole: bool = False) -> list[int]:
+        """`whole`: the text starts a sequence, so it gets the start token that it may lack."""
+        start = whole and self._lacks_start(text)
+        if CUT not in text:
+            return list(self.tokenizer.encode(text, add_special_tokens=start))
+        ids = self._cutting.tokenizer.encode(text, add_special_tokens=start)
+        return [token for token in ids if token != self._cut_id]
 
     def pieces(self, token_ids: Sequence[int]) -> list[str]:
         """The text that each token adds: none for one that only begins a character."""
         stream = DecodeStream(skip_special_tokens=False)
         return [stream.step(self.tokenizer.backend_tokenizer, token) or "" for token in token_ids]
 
-    def _literal(self, text: str) -> str:
-        return self._controls.sub(rf"\1{_CUT}", text)
+    def _lacks_start(self, text: str) -> bool:
+        """transformers' own rule for whether a rendered template gets the special tokens."""
+        return not (self.tokenizer.bos_token and text.startswith(self.tokenizer.bos_token))
 
-    def _read_picture(self, key: str) -> Picture:
-        image = load_picture(self.pictures / key)
-        try:
-            pixels = self.family.preprocess(image, self.size_limit)
-        except ValueError as error:
-            size = f"{image.width}×{image.height}"
-            raise Unusable(f"the image processor refused its {size} picture: {error}") from error
-        placeholder = self.processor.replace_image_token(pixels, image_idx=0)
-        return Picture(key, image, pixels, self.family.rects(pixels), placeholder)
+    def _literal(self, text: str) -> str:
+        return self._controls.sub(rf"\1{CUT}", text)
+
+    @cached_property
+    def _cutting(self) -> Any:
+        """The processor, with CUT as a token of its own. No other token can then span it."""
+        processor = deepcopy(self.processor)
+        processor.tokenizer.add_tokens([AddedToken(CUT, normalized=False)])
+        return processor
+
+    @property
+    def _cut_id(self) -> int:
+        return int(self._cutting.tokenizer.convert_tokens_to_ids(CUT))

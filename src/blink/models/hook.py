@@ -1,7 +1,7 @@
 """The attention function that blink registers with transformers.
 
-It receives Q, K and V after the rotary embedding, so generation, the tap and the blindfold need
-none of a model's code. transformers builds no mask for it: each user is causal by itself.
+It receives Q, K and V after the rotary embedding, with the model's own mask, so generating and
+reading need none of a model's code.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,35 +10,24 @@ from contextvars import ContextVar
 from typing import Any
 
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
-from transformers import AttentionInterface
+from transformers import AttentionInterface, AttentionMaskInterface
 
-from blink.errors import BlinkError
+from blink.models.kernels import Call, attend
+from blink.models.mask import Mask
 
 NAME = "blink"
 
-Attend = Callable[[int, Tensor, Tensor, Tensor, float], Tensor]
-"""(layer, q, k, v, scale) → output. Tensors are (batch, heads, tokens, head size)."""
+Attend = Callable[[Call], Tensor]
+"""Gives a call's output, (batch, heads, queries, head size)."""
 
-
-def causal(layer: int, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
-    """The fused kernel on one whole sequence."""
-    return scaled_dot_product_attention(q, *per_head(q, k, v), is_causal=True, scale=scale)
-
-
-def per_head(q: Tensor, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
-    """K and V repeated for each query head. With shared heads, some kernels fall back to T×T."""
-    group = q.shape[1] // k.shape[1]
-    return k.repeat_interleave(group, dim=1), v.repeat_interleave(group, dim=1)
-
-
-_current: ContextVar[Attend] = ContextVar("attend")
+# Each thread has its own.
+_current: ContextVar[Attend] = ContextVar("attend", default=attend)
 
 
 @contextmanager
-def attending(attend: Attend) -> Iterator[None]:
+def attending(way: Attend) -> Iterator[None]:
     """Make every decoder layer attend in this way."""
-    token = _current.set(attend)
+    token = _current.set(way)
     try:
         yield
     finally:
@@ -46,11 +35,17 @@ def attending(attend: Attend) -> Iterator[None]:
 
 
 def _dispatch(
-    module: Any, q: Tensor, k: Tensor, v: Tensor, mask: Any, scaling: float, **options: Any
+    module: Any, q: Tensor, k: Tensor, v: Tensor, attention_mask: Any, **options: Any
 ) -> tuple[Tensor, None]:
-    if mask is not None or options.get("sliding_window") or options.get("softcap"):
-        raise BlinkError("blink reads plain causal attention; this model masks or caps it.")
-    return _current.get()(module.layer_idx, q, k, v, scaling).transpose(1, 2).contiguous(), None
+    if not isinstance(attention_mask, Mask):
+        raise NotImplementedError("it attends without one of transformers' causal masks")
+    if options.get("position_bias") is not None:
+        raise NotImplementedError("it adds a position bias to its attention logits")
+    scale = options.get("scaling") or q.shape[-1] ** -0.5
+    cap, sinks = options.get("softcap"), options.get("s_aux")
+    call = Call(module.layer_idx, q, k, v, scale, attention_mask, cap, sinks)
+    return _current.get()(call).transpose(1, 2).contiguous(), None
 
 
 AttentionInterface.register(NAME, _dispatch)
+AttentionMaskInterface.register(NAME, Mask.of)

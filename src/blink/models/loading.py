@@ -18,7 +18,6 @@ def load_network(chat: Chat, layers: Sequence[int] | None = None) -> Any:
     config = deepcopy(chat.config)
     if layers is not None:
         text = config.text_config
-        check_layers(chat, layers)
         text.num_hidden_layers = max(layers) + 1
         if getattr(text, "layer_types", None):
             text.layer_types = text.layer_types[: text.num_hidden_layers]
@@ -71,13 +70,4 @@ def check_weights(chat: Chat) -> None:
             f"In the .safetensors files of {name}, {weight} has the shape {tuple(saved)}, where "
             f"config.json needs {tuple(needed)}. Save the model again. After sharded training "
             "(ZeRO-3, FSDP), gather its weights first."
-        )
-
-
-def check_layers(chat: Chat, layers: Sequence[int]) -> None:
-    depth = chat.config.text_config.num_hidden_layers
-    if max(layers) >= depth:
-        raise BlinkError(
-            f"`layers` names layer {max(layers)}, but {chat.settings.checkpoint} has layers 0 to "
-            f"{depth - 1}."
         )

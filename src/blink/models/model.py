@@ -1,105 +1,166 @@
-"""A checkpoint with its weights, run one stretch of tokens at a time."""
+"""A checkpoint with its weights, run through its own forward pass."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from inspect import signature
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 
-from blink.models import hook
+from blink.models import hook, kernels
 from blink.models.chat import Chat, Prompt
 from blink.models.encoder import Encoder
 from blink.models.loading import load_network
-from blink.models.tuning import chunk_mlps, use_onednn
-
-_LOGIT_ROWS = 128
+from blink.models.tap import Finished
+from blink.models.tuning import chunk_mlps, float32_products, use_onednn
+from blink.models.twin import twin
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """What the decoder takes for n tokens of one sequence."""
+    """The arguments of a forward pass, on the host."""
 
-    embeddings: Tensor  # (n, hidden)
-    positions: Tensor  # (n,) or (axes, n)
-    visual: Tensor  # (n,) bool
-    levels: Tensor  # (levels - 1, m, hidden)
+    tokens: Mapping[str, Tensor]
+    """Those with a value for each token, along their last axis: ids, positions, token types."""
+    visible: Tensor | None = None
+    """The 2D attention mask, cached tokens included: 0 hides a token from every layer."""
+    pixels: Mapping[str, Any] = field(default_factory=dict)
+    pictures_key: str = ""
 
-    def after(self, start: int) -> "Inputs":
-        seen = int(self.visual[:start].sum())
-        return Inputs(
-            self.embeddings[start:],
-            self.positions[..., start:],
-            self.visual[start:],
-            self.levels[:, seen:],
-        )
+    def __len__(self) -> int:
+        return self.tokens["input_ids"].shape[-1]
+
+    def hiding(self, places: Tensor) -> "Inputs":
+        """No token sees those at `places`. All keep their positions."""
+        return replace(self, visible=torch.ones(1, len(self)).long().index_fill(1, places, 0))
+
+    def text(self, kept: slice | Tensor, visible: Tensor | None) -> "Inputs":
+        """Some of the tokens, none of them visual, each at its position in the whole."""
+        names = ("input_ids", "position_ids")
+        return Inputs({name: self.tokens[name][..., kept] for name in names}, visible)
 
 
 class Model:
+    """Works on a twin of the network that it is given, and so never changes that one."""
+
     def __init__(self, chat: Chat, network: Any) -> None:
-        self.chat, self.network = chat, network.eval().requires_grad_(False)
-        self.decoder = network.get_decoder()
-        network.set_attn_implementation({"text_config": hook.NAME})
-        use_onednn(network)
+        self.chat, self._given = chat, network
+        self.network = twin(network, hook.NAME)
+        self.decoder = self.network.get_decoder()
+        self.encoder = Encoder(self.network, chat.encodings)
+        use_onednn(self.network)
         chunk_mlps(self.decoder)
-        self.encode = Encoder(chat, network)
+        # transformers 5.27 renamed this argument.
+        known = signature(self.network.forward).parameters
+        self._cache_name = "cache" if "cache" in known else "past_key_values"
+        self._decoder_output: Any = None
 
     @classmethod
-    def load(cls, chat: Chat, layers: Sequence[int] | None = None) -> "Model":
+    def load(cls, chat: Chat, layers: Sequence[int] | None = None) -> Self:
         """With `layers`, load only what reading them takes: no later layer and no LM head."""
-        return cls(chat, load_network(chat, layers))
+        chat.check_layers(layers or ())
+        return cls._checked(chat, load_network(chat, layers))
+
+    @classmethod
+    @contextmanager
+    def borrow(cls, network: Any, chat: Chat) -> Iterator[Self]:
+        """For a network that is in other use, as in a training loop.
+
+        Its weights must not change within the block. Each block encodes its pictures anew.
+        """
+        model = cls._checked(chat, network)
+        try:
+            yield model
+        finally:
+            model.encoder.forget()
+
+    @classmethod
+    def _checked(cls, chat: Chat, network: Any) -> Self:
+        from blink.models.probe import probe, refusing  # It runs a Model, so it imports this.
+
+        with refusing(chat):
+            model = cls(chat, network)
+            probe(model, network)
+        return model
 
     @property
     def depth(self) -> int:
         return len(self.decoder.layers)
 
+    def stock(self, attention: str = "eager") -> Any:
+        """The same weights in the network as transformers ships it, with no hook of blink's."""
+        return twin(self._given, attention)
+
     def inputs(self, prompt: Prompt, response: Sequence[int] = ()) -> Inputs:
-        pixels = [picture.pixels for picture in prompt.pictures]
-        visual = torch.from_numpy(prompt.visual)
-        head = self.chat.family.positions(self.network, torch.tensor(prompt.ids), visual, pixels)
-        # Every axis of a response token counts on from the prompt's largest position.
-        tail = head.max() + 1 + torch.arange(len(response)).expand(*head.shape[:-1], -1)
-        embeddings = self.embed([*prompt.ids, *response])
-        device = embeddings.device
-        features = torch.cat([self.encode(picture) for picture in prompt.pictures], dim=1)
-        features = features.to(embeddings)
-        visual = torch.cat([visual, visual.new_zeros(len(response))]).to(device)
-        embeddings[visual] = features[0]
-        return Inputs(embeddings, torch.cat([head, tail], dim=-1).to(device), visual, features[1:])
+        """The processor's output, continued over the response as `generate` would."""
+        tokens, pixels = prompt.continued(response), prompt.pixels
+        visible = torch.ones_like(tokens["input_ids"])
+        known = {**tokens, **pixels, "attention_mask": visible}
+        positions = self.network._prepare_position_ids_for_generation(tokens["input_ids"], known)
+        return Inputs(tokens | {"position_ids": positions}, visible, pixels, prompt.pictures_key)
 
-    def embed(self, token_ids: Sequence[int]) -> Tensor:
-        table = self.network.get_input_embeddings()
-        return table(torch.tensor(token_ids, device=self.network.device))
+    def arguments(self, inputs: Inputs) -> dict[str, Any]:
+        """On the network's device, with the pixels in its dtype."""
+        device, dtype = self.network.device, self.network.dtype
 
-    def run(self, inputs: Inputs, attend: hook.Attend) -> Tensor:
-        """The last hidden states, (n, hidden)."""
-        extras = self.chat.family.decoder_extras(inputs.visual, inputs.levels)
-        embeddings, positions = inputs.embeddings[None], inputs.positions.unsqueeze(-2)
-        return self._decode(embeddings, positions, attend, **extras)[0]
+        def placed(value: Any) -> Any:
+            if not isinstance(value, Tensor):
+                return value
+            return value.to(device, dtype if value.is_floating_point() else None)
 
-    def step(self, tokens: Sequence[int], positions: Sequence[int], attend: hook.Attend) -> Tensor:
-        """The last hidden states, (rows, hidden), of one text token for each row of a batch."""
-        embeddings = self.embed(tokens)[:, None]
-        at = torch.tensor(positions, device=embeddings.device)[:, None]
-        return self._decode(embeddings, at, attend)[:, 0]
+        named = {**inputs.tokens, **inputs.pixels, "attention_mask": inputs.visible}
+        return {name: placed(value) for name, value in named.items()}
 
-    def log_softmax(self, hidden: Tensor) -> Tensor:
-        return torch.log_softmax(self.network.lm_head(hidden), dim=-1, dtype=torch.float32)
+    def run(self, inputs: Inputs, attend: hook.Attend = kernels.attend, cache: Any = None) -> Any:
+        """The decoder's last hidden states, (batch, tokens, hidden), and no logits yet.
 
-    def logprobs(self, hidden: Tensor, tokens: Sequence[int]) -> Tensor:
-        """Each row's log-probability of its token. Only a few rows of logits exist at a time."""
-        targets = torch.tensor(tokens)[:, None]
-        parts = []
-        for rows, wanted in zip(hidden.split(_LOGIT_ROWS), targets.split(_LOGIT_ROWS), strict=True):
-            scores = self.log_softmax(rows)
-            parts.append(scores.gather(1, wanted.to(scores.device))[:, 0])
-        return torch.cat(parts).cpu()
+        None if `attend` ends the pass early. `cache` is transformers', and is continued.
+        """
+        states = None
 
-    def _decode(
-        self, embeddings: Tensor, positions: Tensor, attend: hook.Attend, **extras: Any
-    ) -> Tensor:
-        with hook.attending(attend), torch.inference_mode():
-            output = self.decoder(
-                inputs_embeds=embeddings, position_ids=positions, use_cache=False, **extras
-            )
-        return output.last_hidden_state
+        def finish(decoder: Any, arguments: Any, output: Any) -> None:
+            nonlocal states
+            states, self._decoder_output = output.last_hidden_state, type(output)
+            raise Finished
+
+        self.encoder.showing = inputs.pictures_key
+        caching = {self._cache_name: cache, "use_cache": cache is not None}
+        stopping = self.decoder.register_forward_hook(finish)
+        with stopping, self.running(), hook.attending(attend), suppress(Finished):
+            self.network(**self.arguments(inputs), **caching)
+        return states
+
+    def log_softmax(self, states: Tensor) -> Tensor:
+        """(rows, vocabulary), in float32, from a few rows of what `run` gave.
+
+        Some models scale or cap their logits after `lm_head`. So the whole network runs, with a
+        decoder that only hands over the states.
+        """
+        output = self._decoder_output(last_hidden_state=states[None])
+        ids = torch.zeros(1, len(states), dtype=torch.long, device=self.network.device)
+        forward, self.decoder.forward = self.decoder.forward, lambda *_, **__: output
+        try:
+            with self.running():
+                logits = self.network(input_ids=ids, use_cache=False).logits[0]
+                return torch.log_softmax(logits, dim=-1, dtype=torch.float32)
+        finally:
+            self.decoder.forward = forward
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """For any pass: no gradients, and no autocast from a training loop around the call."""
+        no_autocast = torch.autocast(self.network.device.type, enabled=False)
+        with torch.inference_mode(), no_autocast, float32_products(self.network):
+            yield
+
+    def run_hiding(self, inputs: Inputs, places: Tensor) -> Tensor:
+        """`run`, with the tokens at `places` hidden. Only the states after them are meaningful."""
+        hidden = inputs.hiding(places)
+        kept = hidden.visible[0].bool()  # type: ignore[index]
+        visual = inputs.tokens["input_ids"][0] == self.chat.image_token_id
+        if self.chat.left_out or (visual & kept).any():
+            return self.run(hidden)
+        # No layer has a window or a state that counts tokens, so the picture can be left out.
+        return self.run(inputs.text(kept, torch.ones(1, int(kept.sum())).long()))

@@ -29,6 +29,8 @@ class ModelSettings(Settings):
     """The grounding layers, counted from 0. Left out, they are calibrated."""
     max_image_tokens: PositiveInt | None = None
     """Each picture is scaled down to this many visual tokens. Left out, the checkpoint decides."""
+    family: str | None = None
+    """Geometry that blink lacks: a .py file with a blink.Family, or a model type that is alike."""
     context_length: int = Field(default=32_768, ge=16, le=LONGEST_CONTEXT)
     """The most tokens of prompt and response together, unless the checkpoint allows fewer."""
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"

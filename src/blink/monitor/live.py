@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from PIL.Image import Image
 
 from blink.attention.replay import replay
+from blink.data.pictures import load_picture
 from blink.data.prompts import build_prompt
 from blink.data.settings import PromptSettings
 from blink.errors import BlinkError
@@ -18,7 +18,7 @@ from blink.generation.engines.transformers import TransformersEngine
 from blink.generation.generate import generate
 from blink.generation.settings import GenerationSettings
 from blink.grading.grade import read_answer
-from blink.models.chat import Chat
+from blink.models.chat import Chat, Picture
 from blink.models.checkpoint import fetch
 from blink.models.model import Model
 from blink.models.settings import ModelSettings
@@ -75,16 +75,14 @@ class Session:
                 f"{setup['revision']}, and {weights.name} is at {weights.revision}."
             )
         self.layers, self.templates = setup["layers"], PromptSettings(**templates)
-        self.model = Model.load(Chat(weights.folder(), settings, Path()))
+        self.model = Model.load(Chat.load(weights.folder(), settings))
 
     def run(self, questions: Sequence[Question]) -> list[Reading]:
         chat = self.model.chat
-        with TemporaryDirectory() as folder:
-            chat.pictures = Path(folder)
-            items = [self._item(question) for question in questions]
-            engine = TransformersEngine(self.model, self.sampling)
-            for item, generation in generate(chat, engine, items, self.sampling):
-                item["reading"] = self._read(item, {"id": item["id"], "skipped": None} | generation)
+        items = [self._item(question) for question in questions]
+        engine = TransformersEngine(self.model, self.sampling)
+        for item, generation in generate(chat, engine, items, self.sampling):
+            item["reading"] = self._read(item, {"id": item["id"], "skipped": None} | generation)
         return [item["reading"] for item in items]
 
     def _item(self, asked: Question) -> Row:
@@ -93,11 +91,10 @@ class Session:
             asked.question, len(given), asked.choices, asked.precision, self.templates
         )
         shown = [given[index] for index in prompt.order]
-        for data in shown:
-            (self.model.chat.pictures / digest(data)).write_bytes(data)
+        pictures = [Picture(digest(data), load_picture(data)) for data in shown]
         seen = {"texts": prompt.texts, "pictures": [digest(data) for data in shown]}
         # The id seeds the sampling, so the same question gets the same response.
-        return {"id": digest(seen), **seen, "asked": asked, "shown": shown}
+        return {"id": digest(seen), **seen, "pictures": pictures, "asked": asked, "shown": shown}
 
     def _read(self, item: Row, generation: Row) -> Reading:
         if generation["skipped"]:
@@ -107,7 +104,9 @@ class Session:
             item["texts"], item["pictures"], self.sampling.system_prompt
         )
         attention = {"id": item["id"], "skipped": None}
-        attention |= replay(self.model, prompt, generation, self.layers)
+        attention |= replay(
+            self.model, prompt, generation["token_ids"], generation["positions"], self.layers
+        ).row()
         answer = read_answer(
             generation["answer_text"], item["asked"].choices, item["asked"].precision
         )

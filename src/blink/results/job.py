@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -114,35 +114,34 @@ class Job:
         keys = {item["id"]: key for key, item in todo.items()}
         study = self.cell.study
         encodings = study.store / "encodings" / digest([self.weights.revision, METHODS])
-        chat = Chat(self.weights.folder(), self.model, study.pictures, encodings)
+        chat = Chat.load(self.weights.folder(), self.model, encodings)
         # Items that share a picture go together, so that it is encoded once.
         items = sorted(todo.values(), key=lambda item: item["pictures"])
         doing = work(chat, items)
         if self.weights.local and files_state(self.model) != self.weights.revision:
             raise BlinkError(f"{self.weights.name} has changed during this run. Run it again.")
         with progress(str(self.cell), len(items)) as count:
-            for item, result in doing.results(count.beginning(preloading(chat, items))):
+            shown = preloading(chat, items, study.pictures)
+            for item, result in doing.results(count.beginning(shown)):
                 names = {"id": item["id"], "prompt_key": item["prompt_key"]}
                 store.put(keys[item["id"]], names | result, doing.provenance)
                 count.done += 1
 
 
-def preloading(chat: "Chat", items: Iterable[Row]) -> Iterator[Row]:
-    """The same items, while a thread decodes and resizes the next ones' pictures.
+def preloading(chat: "Chat", items: Iterable[Row], folder: Path) -> Iterator[Row]:
+    """The items with `Picture`s in place of their keys. Beside a GPU, a thread decodes ahead.
 
-    On a CPU there is no core to spare, and the thread's own OpenMP team slows the model by a fifth.
+    On a CPU there is no core to spare.
     """
+    from blink.models.chat import Picture
     from blink.models.devices import usable_gpus
 
-    if not usable_gpus(chat.settings):
-        yield from items
-        return
-
     def preload(item: Row) -> Row:
-        with suppress(Exception):  # Building the prompt meets the same error, and reports it.
-            for key in item["pictures"]:
-                chat.picture(key)
-        return item
+        return item | {"pictures": [Picture.read(folder / key) for key in item["pictures"]]}
+
+    if not usable_gpus(chat.settings):
+        yield from map(preload, items)
+        return
 
     with ThreadPoolExecutor(1) as pool:
         ahead: deque[Future[Row]] = deque()

@@ -7,7 +7,7 @@ tests/results/test_methods.py fails until you have.
 METHODS = {
     "generations": 1,
     "calibration": 1,
-    "attention": 1,
+    "attention": 2,
     "verification": 2,
     "blindfold": 1,
 }

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from blink.errors import BlinkError
-from blink.generation.cache import Cache
 from blink.generation.draft import Draft
 from blink.generation.sampling import sample
 from blink.generation.settings import TOP_LOGPROBS, GenerationSettings
+from blink.models.batch import Batch
 from blink.models.model import Model
 
 
@@ -21,8 +21,6 @@ class _Row:
     draft: Draft
     fed: int = 0
     """Response tokens in the cache. Forced ones go in a step at a time, like sampled ones."""
-    position: int = 0
-    """The rotary position of the response's first token."""
 
 
 class TransformersEngine:
@@ -33,59 +31,56 @@ class TransformersEngine:
         source = iter(drafts)
         waiting: list[Draft] = []
         rows: list[_Row] = []
-        cache = Cache(self.settings.batch_size)
+        batch = Batch(self.model, self.settings.batch_size)
         while True:
             draft = None
-            if len(rows) < cache.rows:
+            if len(rows) < batch.capacity:
                 draft = waiting.pop(0) if waiting else next(source, None)
             if draft is None and not rows:
                 return
             try:
                 if draft is not None:
                     rows.append(_Row(draft))
-                    self._prefill(rows[-1], cache)
+                    self._prefill(rows[-1], batch)
                 else:
-                    self._step(rows, cache)
+                    self._step(rows, batch)
             except torch.OutOfMemoryError as error:
-                if len(rows) == 1 and cache.rows == 1:
+                if len(rows) == 1 and batch.capacity == 1:
                     raise BlinkError(
                         f"Item {rows[0].draft.name} alone does not fit in the GPU's memory. Lower "
                         "`max_image_tokens` or `max_tokens`, or raise `devices`."
                     ) from error
                 # What was sampled is kept, and is read back in when its row returns.
                 waiting = [row.draft for row in rows] + waiting
-                rows, cache = [], Cache(max(1, len(rows) // 2))
-                print(f"Out of memory: going on in batches of {cache.rows}.", file=sys.stderr)
+                rows, batch = [], Batch(self.model, max(1, len(rows) // 2))
+                print(f"Out of memory: going on in batches of {batch.capacity}.", file=sys.stderr)
                 continue
             for index in reversed(range(len(rows))):
                 done = rows[index].draft
                 if (done.stopped or done.budget == 0) and not done.next_turn():
                     rows[index] = rows[-1]
                     rows.pop()
-                    cache.remove(index)
+                    batch.remove(index)
                     # A long response may have been why the batch shrank.
-                    cache.rows = min(cache.rows + 1, self.settings.batch_size)
+                    batch.capacity = min(batch.capacity + 1, self.settings.batch_size)
                     yield done
 
-    def _prefill(self, row: _Row, cache: Cache) -> None:
+    def _prefill(self, row: _Row, batch: Batch) -> None:
         row.fed = len(row.draft.token_ids)
         inputs = self.model.inputs(row.draft.prompt, row.draft.token_ids)
-        row.position = int(inputs.positions.max()) + 1 - row.fed
-        hidden = self.model.run(inputs, cache.prefill(len(inputs.embeddings)))
-        self._sample([row.draft], hidden[-1:])
+        self._sample([row.draft], batch.add(inputs))
 
-    def _step(self, rows: list[_Row], cache: Cache) -> None:
-        tokens = [row.draft.token_ids[row.fed] for row in rows]
-        hidden = self.model.step(tokens, [row.position + row.fed for row in rows], cache.step())
+    def _step(self, rows: list[_Row], batch: Batch) -> None:
+        states = batch.step([row.draft.token_ids[row.fed] for row in rows])
         for row in rows:
             row.fed += 1
         ready = [index for index, row in enumerate(rows) if row.fed == len(row.draft.token_ids)]
         if ready:
-            self._sample([rows[index].draft for index in ready], hidden[ready])
+            self._sample([rows[index].draft for index in ready], states[ready])
 
     @torch.inference_mode()
-    def _sample(self, drafts: list[Draft], hidden: Tensor) -> None:
-        logprobs = self.model.log_softmax(hidden)
+    def _sample(self, drafts: list[Draft], states: Tensor) -> None:
+        logprobs = self.model.log_softmax(states)
         # A sampled placeholder would be a visual token with no pixels behind it.
         placeholders = self.model.chat.placeholder_ids
         wanted = max(self.settings.top_k or logprobs.shape[1], TOP_LOGPROBS) + len(placeholders)

@@ -1,1 +1,1 @@
-"""One file for each architecture that blink can read."""
+"""Where each visual token lies in its picture, and how to limit their number."""
