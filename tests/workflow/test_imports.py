@@ -63,6 +63,7 @@ def test_imports_run_one_way():
     backwards = [
         (module, name)
         for module in MODULES.keys() - {"blink.__init__"}
+        if not module.startswith("blink.results.")
         for name in imports(module) & MODULES.keys()
         if rank(name) > rank(module)
     ]

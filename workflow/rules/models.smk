@@ -135,6 +135,7 @@ use rule generations as attention with:
         call=call(
             "blink.results.gather:gather_replays",
             lambda w: {"cell": cell(w), "table": "attention", "shards": plan.shards(w.dataset)},
+            reruns_on=lambda w: [plan.shards(w.dataset), layers(w)],
         ),
     output:
         CELL.table("attention"),
@@ -157,7 +158,12 @@ rule verify:
                 "samples": settings.verify.samples,
                 "shards": plan.shards(w.dataset),
             },
-            reruns_on=lambda w: [plan.speaking(w.model), settings.verify, METHODS["verification"]],
+            reruns_on=lambda w: [
+                plan.speaking(w.model),
+                settings.verify,
+                layers(w),
+                METHODS["verification"],
+            ],
             code=False,
         ),
     output:
