@@ -67,4 +67,4 @@ def test_bad_tags_are_refused(tags):
 def test_changing_the_tags_costs_no_generation():
     own = ModelSettings(checkpoint="x", reasoning_tags=["<a>", "</a>"])
     assert own.reasoning_tags == ("<a>", "</a>")
-    assert own.speaking() == ModelSettings(checkpoint="x").speaking()
+    assert own.response_settings() == ModelSettings(checkpoint="x").response_settings()

@@ -3,19 +3,35 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from blink.errors import BlinkError
+
 if TYPE_CHECKING:
     from blink.grading.grade import grade
     from blink.monitor.monitor import Monitor
     from blink.signals.registry import signal
     from blink.stats.analysis import analyze, compare
+    from blink.results.study import open_study
     from blink.trace import Trace
+    from blink.tracer import Tracer
 
 __version__ = "0.1.0"
-__all__ = ["Monitor", "Trace", "analyze", "compare", "grade", "signal"]
+__all__ = [
+    "BlinkError",
+    "Monitor",
+    "Trace",
+    "Tracer",
+    "analyze",
+    "compare",
+    "grade",
+    "open_study",
+    "signal",
+]
 
 _HOMES = {
     "Monitor": "blink.monitor.monitor",
     "Trace": "blink.trace",
+    "Tracer": "blink.tracer",
+    "open_study": "blink.results.study",
     "analyze": "blink.stats.analysis",
     "compare": "blink.stats.analysis",
     "grade": "blink.grading.grade",

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping
-from difflib import get_close_matches
-from typing import Annotated, Any, Self, get_args
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -15,14 +15,14 @@ from pydantic import (
     model_validator,
 )
 
+from blink.conditions import Condition, ModelEntry, inherit
 from blink.data.settings import DatasetSettings, PromptSettings
 from blink.errors import BlinkError
 from blink.files import digest
 from blink.generation.settings import GenerationSettings
 from blink.grading.settings import GradingSettings
-from blink.models.settings import ModelSettings
 from blink.monitor.settings import MonitorSettings
-from blink.settings import Settings
+from blink.settings import Settings, first_problem, merge, unknown_key
 from blink.stats.settings import AnalysisSettings
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.+-]*"
@@ -38,6 +38,10 @@ class StudySettings(Settings):
     """Names from the `datasets` catalogue."""
     calibration: Name
     """The data set, with boxes, that layers are chosen on."""
+    baseline: Name | None = None
+    """One of `models`, which the others are compared with."""
+    same_words: bool = True
+    """Also replay the baseline's responses through each other model's weights."""
     grounding_layers: PositiveInt = 6
     """How many layers calibration selects: the k of Eq. 3."""
     shard_size: PositiveInt = 500
@@ -49,6 +53,11 @@ class VerifySettings(Settings):
     """Items of each cell to check, besides one with several pictures. 0 turns the check off."""
 
 
+class RelianceSettings(Settings):
+    samples: NonNegativeInt | Literal["all"] = 50
+    """Questions of each cell whose reliance is measured. 0 turns it off."""
+
+
 class BlindfoldSettings(Settings):
     samples: NonNegativeInt = 0
     """Items of each cell to replay with the image hidden. 0 turns the stage off."""
@@ -56,13 +65,16 @@ class BlindfoldSettings(Settings):
 
 class Config(Settings):
     study: StudySettings
-    models: dict[Name, ModelSettings]
+    models: dict[Name, ModelEntry]
     datasets: dict[Name, DatasetSettings]
     prompts: PromptSettings = PromptSettings()
     generation: GenerationSettings = GenerationSettings()
     verify: VerifySettings = VerifySettings()
+    reliance: RelianceSettings = RelianceSettings()
     blindfold: BlindfoldSettings = BlindfoldSettings()
     grading: GradingSettings = GradingSettings()
+    signals: list[Path] = []  # noqa: RUF012
+    """Python files that define signals of your own, with `@blink.signal`."""
     analysis: AnalysisSettings = AnalysisSettings()
     monitor: MonitorSettings = MonitorSettings()
 
@@ -76,17 +88,37 @@ class Config(Settings):
         for name in study.datasets:
             if not self.datasets[name].has_answers:
                 raise ValueError(f"study.datasets: {name} has no answers, so can only calibrate")
-        if self.generation.engine == "server" and len(study.models) > 1:
-            raise ValueError("generation.engine: a server holds one model; study.models has more")
+        if study.baseline is not None:
+            _choose("study.baseline", [study.baseline], study.models)
+        served: dict[Any, Any] = {}
+        for name in study.models:
+            try:
+                condition = self.condition(name)
+            except ValidationError as error:
+                section = "prompts" if error.title == PromptSettings.__name__ else "generation"
+                raise ValueError(f"models.{name}.{section}.{first_problem(error)}") from None
+            if condition.generation.engine == "server":
+                server, weights = condition.generation.server, condition.model.checkpoint
+                if served.setdefault((server.url, server.model), weights) != weights:
+                    raise ValueError(
+                        "generation.engine: a server holds one model, and study.models has more. "
+                        f"Give models.{name} a `generation: {{server: ...}}` of its own"
+                    )
         return self
+
+    def condition(self, model: str) -> Condition:
+        return Condition.of(self.models[model], self.generation, self.prompts)
 
 
 def load(overlay: Mapping[str, Any], shipped: Mapping[str, Any], stem: str = "") -> Config:
     """`overlay` holds what differs from the `shipped` configuration. `stem` is its file's name."""
     # A section whose lines are all commented out is null.
     sections = {name: value for name, value in overlay.items() if value is not None}
+    merged = merge(shipped, sections)
+    if isinstance(merged["models"], Mapping):
+        merged["models"] = inherit(merged["models"])
     try:
-        config = Config.model_validate(_merge(shipped, sections))
+        config = Config.model_validate(merged)
     except ValidationError as error:
         problems = "\n".join(f"  {_explain(problem)}" for problem in error.errors())
         raise BlinkError(f"The configuration is not valid:\n{problems}") from None
@@ -109,17 +141,7 @@ def schema() -> str:
     return json.dumps(Config.model_json_schema(), indent=2) + "\n"
 
 
-def _merge(base: Any, overlay: Any) -> Any:
-    """As Snakemake merges, except that a data set's `path` or `hub` replaces its `source`."""
-    if not (isinstance(base, Mapping) and isinstance(overlay, Mapping)):
-        return overlay
-    own = (overlay.get("path") or overlay.get("hub")) and "source" in base
-    replaced = ("source", "local", "variant") if own else ()
-    kept = {name: value for name, value in base.items() if name not in replaced}
-    return kept | {name: _merge(base.get(name), value) for name, value in overlay.items()}
-
-
-def _choose(where: str, chosen: list[str], catalogue: Mapping[str, Any]) -> None:
+def _choose(where: str, chosen: list[str], catalogue: Collection[str]) -> None:
     for name in chosen:
         if name not in catalogue:
             raise ValueError(f"{where}: unknown name {name!r}; there are {', '.join(catalogue)}")
@@ -134,10 +156,7 @@ def _explain(problem: Any) -> str:
     if problem["type"] == "string_pattern_mismatch":
         message = "a name is letters, digits and _.+-, and starts with a letter or digit"
     elif problem["type"] == "extra_forbidden":
-        keys = _keys(path[:-1])
-        close = get_close_matches(path[-1], keys, n=1)
-        hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(keys)}"
-        message = f"unknown key; {hint}"
+        message = unknown_key(path[-1], _keys(path[:-1]))
     return f"{'.'.join(path)}: {message}" if path else message
 
 

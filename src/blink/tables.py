@@ -92,14 +92,18 @@ def sources(*paths: Path | None) -> dict[Path, str]:
     return {path: file_digest(path) for path in paths if path}
 
 
+def made_from(path: Path) -> dict[Path, str]:
+    """The files that a table was made from, each with the digest that it had then."""
+    with _parquet(path) as file:
+        recorded = (_stamp(file) or {}).get("made_from", {})
+    return {Path(os.path.normpath(path.parent / name)): found for name, found in recorded.items()}
+
+
 def check_sources(*paths: Path) -> None:
     """Refuse tables unless each file that they were made from, at any remove, is as it was."""
     pending, seen = list(paths), set(paths)
     while pending:
-        with _parquet(path := pending.pop()) as file:
-            made_from = (_stamp(file) or {}).get("made_from", {})
-        for name, recorded in made_from.items():
-            source = Path(os.path.normpath(path.parent / name))
+        for source, recorded in made_from(path := pending.pop()).items():
             if not source.is_file() or file_digest(source) != recorded:
                 raise BlinkError(
                     f"{path} was made from another {source} than is there now, so they do not "

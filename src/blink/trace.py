@@ -231,6 +231,18 @@ class Trace:
         return plot_trace(self, tokens)
 
 
+@dataclass(frozen=True)
+class Skipped:
+    """An item that has no trace. Its other fields mean what a Trace's do."""
+
+    id: str
+    reason: str
+    question: str = ""
+    choices: Sequence[str] | None = None
+    sources: Sequence[Path] = ()
+    picture_order: Sequence[int] | None = None
+
+
 def _span(first: int, last: int) -> slice:
     return slice(first, last + 1) if first >= 0 else slice(0, 0)
 

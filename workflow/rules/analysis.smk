@@ -1,27 +1,22 @@
 from blink.stats.names import TABLES
 
-
-def layer_arguments(datasets, table):
-    return lambda w: {
-        "results": RESULTS.root,
-        "models": study.models,
-        "calibration": study.calibration,
-        "datasets": datasets,
-        "settings": settings.analysis,
-        "out": f"{REPORTS}/tables/{table}.csv",
-    }
+SAME_WORDS = [RESULTS.same_words] if plan.same_words() else []
 
 
 rule analyze:
     """Compute the study's tables."""
     input:
         RESULTS.features,
+        SAME_WORDS,
         call=call(
-            "blink.stats.stage:write_tables",
+            "blink.workflow.stages.analysis:write_tables",
             lambda w: {
-                "features": RESULTS.features,
+                "results": RESULTS,
                 "settings": settings.analysis,
                 "out": REPORTS,
+                "baseline": study.baseline,
+                "steps": plan.steps(),
+                "same_words": bool(SAME_WORDS),
             },
         ),
     output:
@@ -39,12 +34,12 @@ rule analyze:
 rule monitors:
     """Fit and save a monitor for each cell."""
     input:
-        every_cell(CELL.table("features")),
+        tables(plan.cells(), "features"),
         call=call(
             "blink.monitor.stage:fit_monitors",
             lambda w: {
-                "features": every_cell(CELL.table("features")),
-                "templates": settings.prompts,
+                "features": tables(plan.cells(), "features"),
+                "templates": {model: plan.condition(model).prompts for model in study.models},
                 "settings": settings.monitor,
                 "analysis": settings.analysis,
                 "out": RESULTS.root / "monitors",
@@ -52,7 +47,7 @@ rule monitors:
             },
         ),
     output:
-        every_cell(CELL.monitor),
+        [each.monitor for each in plan.cells()],
         f"{REPORTS}/tables/monitors.csv",
     log:
         f"{LOGS}/monitors.log",
@@ -67,10 +62,18 @@ rule monitors:
 rule layer_table:
     """Tabulate each layer's AUROC on the calibration set."""
     input:
-        expand([MODEL.layers, CALIBRATED.table("calibration")], model=study.models),
-        CALIBRATED.dataset.items,
-        CALIBRATED.dataset.boxes,
-        call=call("blink.stats.layers:write_layers", layer_arguments([], "layers")),
+        tables(plan.calibrated(), "calibration"),
+        [each.model.layers for each in plan.calibrated()],
+        [each.dataset.boxes for each in plan.calibrated()],
+        call=call(
+            "blink.workflow.stages.analysis:write_layers",
+            lambda w: {
+                "cells": plan.calibrated(),
+                "calibration": study.calibration,
+                "settings": settings.analysis,
+                "out": f"{REPORTS}/tables/layers.csv",
+            },
+        ),
     output:
         f"{REPORTS}/tables/layers.csv",
     log:
@@ -86,9 +89,16 @@ rule layer_table:
 use rule layer_table as layers_by_dataset with:
     input:
         rules.layer_table.output,
-        expand([CELL.table("calibration"), DATASET.boxes], model=study.models, dataset=plan.boxed()),
+        tables(plan.boxed(), "calibration"),
+        [each.dataset.boxes for each in plan.boxed()],
         call=call(
-            "blink.stats.layers:write_layers", layer_arguments(plan.boxed(), "layers_by_dataset")
+            "blink.workflow.stages.analysis:write_layers",
+            lambda w: {
+                "cells": plan.boxed(),
+                "calibration": study.calibration,
+                "settings": settings.analysis,
+                "out": f"{REPORTS}/tables/layers_by_dataset.csv",
+            },
         ),
     output:
         f"{REPORTS}/tables/layers_by_dataset.csv",

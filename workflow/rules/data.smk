@@ -1,22 +1,12 @@
-def dataset_arguments(w):
-    return {
-        "dataset": RESULTS.dataset(w.dataset),
-        "settings": settings.datasets[w.dataset],
-        "templates": settings.prompts,
-        "state": plan.prepared_from(w.dataset),
-    }
-
-
 rule weights:
     """Download a checkpoint, or digest a local one, and record its revision."""
     input:
         call=call(
-            "blink.models.checkpoint:fetch_stage",
+            "blink.workflow.stages.weights:fetch_weights",
             lambda w: {
+                "model": RESULTS.model(w.model),
                 "name": settings.models[w.model].checkpoint,
                 "revision": settings.models[w.model].revision,
-                "store": RESULTS.store,
-                "out": RESULTS.model(w.model).checkpoint,
             },
             reruns_on=lambda w: plan.weights(w.model),
             code=False,
@@ -38,9 +28,13 @@ rule prompts:
     """Load, check and sample a data set, and store what the models see."""
     input:
         call=call(
-            "blink.results.datasets:write_prompts",
-            dataset_arguments,
-            reruns_on=lambda w: [plan.survey(w.dataset).seen, settings.prompts],
+            "blink.workflow.stages.datasets:write_prompts",
+            lambda w: {
+                "dataset": sample(w),
+                "recipe": plan.recipe(sample(w)),
+                "state": plan.prepared_from(sample(w)),
+            },
+            reruns_on=lambda w: [plan.survey(sample(w)).seen, plan.recipe(sample(w)).templates],
         ),
     output:
         DATASET.prompts,
@@ -60,9 +54,13 @@ rule items:
     input:
         DATASET.prompts,
         call=call(
-            "blink.results.datasets:write_items",
-            dataset_arguments,
-            reruns_on=lambda w: plan.prepared_from(w.dataset),
+            "blink.workflow.stages.datasets:write_items",
+            lambda w: {
+                "dataset": sample(w),
+                "recipe": plan.recipe(sample(w)),
+                "state": plan.prepared_from(sample(w)),
+            },
+            reruns_on=lambda w: plan.prepared_from(sample(w)),
         ),
     output:
         DATASET.items,
@@ -82,14 +80,14 @@ rule boxes:
     input:
         DATASET.items,
         call=call(
-            "blink.boxes.stage:join_boxes",
+            "blink.workflow.stages.boxes:join_boxes",
             lambda w: {
-                "items": RESULTS.dataset(w.dataset).items,
-                "labels": plan.labels(w.dataset) or None,
-                "out": RESULTS.dataset(w.dataset).boxes,
+                "items": sample(w).items,
+                "labels": plan.labels(sample(w)),
+                "out": sample(w).boxes,
                 "pictures": RESULTS.pictures,
             },
-            reruns_on=lambda w: content(plan.labels(w.dataset)),
+            reruns_on=lambda w: content(plan.labels(sample(w))),
         ),
     output:
         DATASET.boxes,
@@ -108,5 +106,5 @@ rule download:
     """Everything that needs a network."""
     input:
         expand(MODEL.checkpoint, model=study.models),
-        expand(DATASET.items, dataset=plan.datasets),
+        [each.items for each in plan.samples()],
     localrule: True

@@ -3,15 +3,50 @@
 # settings that decide their results and on their method's version, and never on code.
 
 
+def model_job(w):
+    """The cell that a model rule works on and, if the rule has shards, its part of it."""
+    shard = {"shard": w.shard, "shard_size": study.shard_size} if "shard" in w.keys() else {}
+    return {"cell": cell(w), "model": plan.condition(w.model).model, **shard}
+
+
+def weights_and_prompts(w):
+    return [cell(w).model.checkpoint, cell(w).dataset.prompts]
+
+
+def every_shard(table):
+    """The lists that a cell's model jobs write for that table."""
+    return lambda w: [cell(w).manifest(table, shard) for shard in range(plan.shards(cell(w)))]
+
+
+def words_of(w):
+    """The cell whose responses this one reads in place of its own, if there is one."""
+    return RESULTS.cell(cell(w).words_of, w.dataset) if cell(w).words_of else None
+
+
+def layers(w):
+    """The grounding layers: pinned, or known once `select_layers` has run.
+
+    A job that asks for them waits for that rule, and then runs only if they have changed.
+    """
+    if pinned := plan.condition(w.model).model.layers:
+        return pinned
+    chosen = checkpoints.select_layers.get(model=cell(w).model.name).output[0]
+    return LAYERS.read_json(Path(chosen))["layers"]
+
+
 rule generate:
-    """Sample a response to each item of a shard."""
+    """Sample a response to each item of a shard, or score the one that it came with."""
     input:
-        MODEL.checkpoint,
-        DATASET.prompts,
+        weights_and_prompts,
+        lambda w: words_of(w).table("generations") if words_of(w) else [],
         call=call(
-            "blink.generation.stage:generate",
-            lambda w: {"job": model_job(w), "settings": settings.generation},
-            reruns_on=lambda w: [plan.speaking(w.model), METHODS["generations"]],
+            "blink.workflow.stages.generate:generate",
+            lambda w: {
+                "job": model_job(w),
+                "settings": plan.condition(w.model).generation,
+                "words_of": words_of(w),
+            },
+            reruns_on=lambda w: plan.decides(w.model, "generations"),
             code=False,
         ),
     output:
@@ -24,7 +59,7 @@ rule generate:
         engine_environment
     threads: model_threads()
     resources:
-        gpu=0 if settings.generation.engine == "server" else gpus,
+        gpu=generation_gpus,
         mem_mb=doubling(32_000),
         runtime=doubling(240),
     params:
@@ -38,11 +73,11 @@ rule generations:
     input:
         every_shard("generations"),
         call=call(
-            "blink.results.responses:gather_responses",
+            "blink.workflow.stages.responses:gather_responses",
             lambda w: {
                 "cell": cell(w),
-                "shards": plan.shards(w.dataset),
-                "tags": settings.models[w.model].reasoning_tags,
+                "shards": plan.shards(cell(w)),
+                "tags": plan.condition(w.model).model.reasoning_tags,
             },
         ),
     output:
@@ -61,12 +96,14 @@ rule generations:
 rule calibrate:
     """Read every layer's attention at the end of each prompt."""
     input:
-        MODEL.checkpoint,
-        DATASET.prompts,
+        weights_and_prompts,
         call=call(
-            "blink.attention.stage:calibrate",
-            lambda w: {"job": model_job(w), "system_prompt": settings.generation.system_prompt},
-            reruns_on=lambda w: [plan.seeing(w.model), METHODS["calibration"]],
+            "blink.workflow.stages.replays:calibrate",
+            lambda w: {
+                "job": model_job(w),
+                "system_prompt": plan.condition(w.model).generation.system_prompt,
+            },
+            reruns_on=lambda w: plan.decides(w.model, "calibration"),
             code=False,
         ),
     output:
@@ -92,8 +129,8 @@ use rule generations as calibration with:
     input:
         every_shard("calibration"),
         call=call(
-            "blink.results.gather:gather_replays",
-            lambda w: {"cell": cell(w), "table": "calibration", "shards": plan.shards(w.dataset)},
+            "blink.workflow.stages.gather:gather_replays",
+            lambda w: {"cell": cell(w), "tables": ["calibration"], "shards": plan.shards(cell(w))},
         ),
     output:
         CELL.table("calibration"),
@@ -103,19 +140,27 @@ use rule generations as calibration with:
 
 
 rule attend:
-    """Replay each response of a shard once, reading the grounding layers."""
+    """Replay each response of a shard, reading the grounding layers and, for some, reliance."""
     input:
-        MODEL.checkpoint,
-        DATASET.prompts,
+        weights_and_prompts,
         CELL.table("generations"),
         call=call(
-            "blink.attention.stage:attend",
-            lambda w: {"job": model_job(w), "layers": layers(w)},
-            reruns_on=lambda w: [plan.speaking(w.model), layers(w), METHODS["attention"]],
+            "blink.workflow.stages.replays:attend",
+            lambda w: {
+                "job": model_job(w),
+                "layers": layers(w),
+                "reliance_samples": settings.reliance.samples,
+            },
+            reruns_on=lambda w: [
+                plan.decides(w.model, "attention", "reliance"),
+                layers(w),
+                settings.reliance,
+            ],
             code=False,
         ),
     output:
         CELL.manifest("attention", "{shard}"),
+        CELL.manifest("reliance", "{shard}"),
     log:
         f"{LOGS}/attend/{{model}}/{{dataset}}.{{shard}}.log",
     benchmark:
@@ -136,12 +181,19 @@ rule attend:
 use rule generations as attention with:
     input:
         every_shard("attention"),
+        every_shard("reliance"),
         call=call(
-            "blink.results.gather:gather_replays",
-            lambda w: {"cell": cell(w), "table": "attention", "shards": plan.shards(w.dataset)},
+            "blink.workflow.stages.gather:gather_replays",
+            lambda w: {
+                "cell": cell(w),
+                "tables": ["attention", "reliance"],
+                "shards": plan.shards(cell(w)),
+            },
+            reruns_on=lambda w: [plan.shards(cell(w)), layers(w)],
         ),
     output:
         CELL.table("attention"),
+        CELL.table("reliance"),
     log:
         f"{LOGS}/attention/{{model}}/{{dataset}}.log",
     localrule: True
@@ -150,18 +202,17 @@ use rule generations as attention with:
 rule verify:
     """Check a few items against the checkpoint's own forward pass with eager attention."""
     input:
-        MODEL.checkpoint,
-        DATASET.prompts,
+        weights_and_prompts,
         CELL.table("generations"),
         CELL.table("attention"),
         call=call(
-            "blink.attention.stage:verify",
+            "blink.workflow.stages.verify:verify",
             lambda w: {
                 "job": model_job(w),
                 "samples": settings.verify.samples,
-                "shards": plan.shards(w.dataset),
+                "shards": plan.shards(cell(w)),
             },
-            reruns_on=lambda w: [plan.speaking(w.model), settings.verify, METHODS["verification"]],
+            reruns_on=lambda w: [plan.decides(w.model, "verification"), settings.verify, layers(w)],
             code=False,
         ),
     output:
@@ -187,8 +238,8 @@ use rule generations as verification with:
     input:
         CELL.manifest("verification"),
         call=call(
-            "blink.results.gather:gather_replays",
-            lambda w: {"cell": cell(w), "table": "verification", "shards": 1},
+            "blink.workflow.stages.gather:gather_replays",
+            lambda w: {"cell": cell(w), "tables": ["verification"], "shards": 1},
         ),
     output:
         CELL.table("verification"),
@@ -200,14 +251,13 @@ use rule generations as verification with:
 rule blindfold:
     """Replay some responses with the image hidden."""
     input:
-        MODEL.checkpoint,
-        DATASET.prompts,
-        DATASET.boxes,
+        weights_and_prompts,
+        lambda w: cell(w).dataset.boxes,
         CELL.table("generations"),
         call=call(
-            "blink.attention.stage:blindfold",
+            "blink.workflow.stages.replays:blindfold",
             lambda w: {"job": model_job(w), "samples": settings.blindfold.samples},
-            reruns_on=lambda w: [plan.speaking(w.model), settings.blindfold, METHODS["blindfold"]],
+            reruns_on=lambda w: [plan.decides(w.model, "blindfold"), settings.blindfold],
             code=False,
         ),
     output:
@@ -233,8 +283,8 @@ use rule generations as blindfolded with:
     input:
         CELL.manifest("blindfold"),
         call=call(
-            "blink.results.gather:gather_replays",
-            lambda w: {"cell": cell(w), "table": "blindfold", "shards": 1},
+            "blink.workflow.stages.gather:gather_replays",
+            lambda w: {"cell": cell(w), "tables": ["blindfold"], "shards": 1},
         ),
     output:
         CELL.table("blindfold"),

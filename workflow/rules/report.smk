@@ -40,9 +40,10 @@ rule viewer:
     input:
         STORED,
         call=call(
-            "blink.report.viewer.stage:build_viewer",
+            "blink.workflow.stages.viewer:build_viewer",
             lambda w: {
                 **GRID,
+                "results": RESULTS,
                 "quantile": settings.analysis.quadrant_quantile,
                 "out": f"{REPORTS}/viewer.html",
             },

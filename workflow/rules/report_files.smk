@@ -1,13 +1,13 @@
 from blink.report import names
+from blink.shipped import ROOT
 
 ANALYSED = [*TABLES, "layers", "monitors"]
 ANALYSED_FILES = expand(f"{REPORTS}/tables/{{name}}.csv", name=ANALYSED)
-PAPER = sorted((plan.root / "resources" / "paper").glob("*.csv"))
+PAPER = sorted((ROOT / "resources" / "paper").glob("*.csv"))
 # Each is declared, since a change to one can leave the features as they were.
 STORED = [
-    *every_cell([*rules.features.output, *rules.grade.output]),
-    *every_cell([*rules.generations.output, *rules.attention.output]),
-    *expand([DATASET.items, DATASET.boxes], dataset=plan.datasets),
+    *tables(plan.cells(), "generations", "attention", "grades", "features", "curves"),
+    *(file for each in plan.samples() for file in (each.items, each.boxes)),
     *expand(MODEL.layers, model=study.models),
 ]
 GRID = {"results": RESULTS.root, "models": study.models, "datasets": study.datasets}

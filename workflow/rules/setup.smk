@@ -13,8 +13,6 @@ from snakemake.settings.types import DeploymentMethod, Quietness
 from blink.config import NAME, load
 from blink.digests import load_digests, save_digests
 from blink.errors import BlinkError
-from blink.results.layout import StudyFiles
-from blink.results.methods import METHODS
 from blink.results.tidy import remove_outdated
 from blink.signals.schema import LAYERS
 from blink.workflow.calls import DIGESTS, Calls
@@ -39,7 +37,7 @@ with plain_errors():
     files_given = [Path(file).stem for file in workflow.config_settings.configfiles]
     settings = load(config, yaml.safe_load(shipped), "+".join(files_given))
     study = settings.study
-    plan = Plan(settings, Path(str(workflow.current_basedir)).parents[1])
+    plan = Plan(settings)
     plan.check_inputs()
 
 # Captions read the defaults too.
@@ -52,7 +50,7 @@ GPUS = getattr(workflow.global_resources.get("gpu"), "value", None) or 1
 if not ON_CLUSTER:
     workflow.register_resource("gpu", GPUS)
 
-RESULTS = StudyFiles(Path("results", study.name))
+RESULTS = plan.results
 REPORTS = f"reports/{study.name}"
 LOGS = f"logs/{study.name}"
 MODEL = RESULTS.model("{model}")
@@ -64,9 +62,10 @@ calls = Calls("python" if IN_CONDA else sys.executable, RESULTS.receipts)
 call = calls.call
 
 
+# `<model>@<baseline>` reads the baseline's responses, and `<data set>@<model>` has its prompts.
 wildcard_constraints:
-    model=NAME,
-    dataset=NAME,
+    model=f"{NAME}(@{NAME})?",
+    dataset=f"{NAME}(@{NAME})?",
     shard=r"\d+",
 
 
@@ -74,19 +73,12 @@ def cell(w):
     return RESULTS.cell(w.model, w.dataset)
 
 
-def every_cell(pattern):
-    return expand(pattern, model=study.models, dataset=study.datasets)
+def sample(w):
+    return RESULTS.dataset(w.dataset)
 
 
-def every_shard(table):
-    """The lists that a cell's model jobs write for that table."""
-    return lambda w: [cell(w).manifest(table, shard) for shard in range(plan.shards(w.dataset))]
-
-
-def model_job(w):
-    """The cell that a model rule works on and, if the rule has shards, its part of it."""
-    shard = {"shard": w.shard, "shard_size": study.shard_size} if "shard" in w.keys() else {}
-    return {"cell": cell(w), "model": settings.models[w.model], **shard}
+def tables(cells, *names):
+    return [each.table(name) for each in cells for name in names]
 
 
 def model_threads():
@@ -95,7 +87,12 @@ def model_threads():
 
 
 def gpus(w):
-    return settings.models[w.model].devices
+    return plan.condition(w.model).model.devices
+
+
+def generation_gpus(w):
+    served = plan.condition(w.model).generation.engine == "server" and not cell(w).words_of
+    return 0 if served else gpus(w)
 
 
 def doubling(first):
@@ -106,17 +103,6 @@ def doubling(first):
 def engine_environment(w):
     name = "vllm" if plan.may_use_vllm(w.model, ON_CLUSTER) else "attention"
     return f"../envs/{name}.yaml"
-
-
-def layers(w):
-    """The grounding layers: pinned, or known once `select_layers` has run.
-
-    A job that asks for them waits for that rule, and then runs only if they have changed.
-    """
-    if pinned := settings.models[w.model].layers:
-        return pinned
-    chosen = checkpoints.select_layers.get(model=w.model).output[0]
-    return LAYERS.read_json(Path(chosen))["layers"]
 
 
 def check_devices():

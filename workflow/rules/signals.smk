@@ -1,23 +1,33 @@
-CALIBRATED = RESULTS.cell("{model}", study.calibration)
-# The tables of a cell that its features wait for, if their stage is on.
-CHECKS = {"verification": settings.verify.samples, "blindfold": settings.blindfold.samples}
-CHECKED = [table for table, samples in CHECKS.items() if samples]
+def calibrated(model):
+    return RESULTS.cell(model, study.calibration)
+
+
+def baseline_of(w):
+    """The baseline's cell on the calibration set, for any other model."""
+    return calibrated(study.baseline) if study.baseline not in (None, w.model) else None
+
+
+def extras(of):
+    """A cell's further tables that are on. The baseline's words are only read."""
+    checks = {"verification": settings.verify, "blindfold": settings.blindfold}
+    return [
+        "reliance",
+        *(name for name, check in checks.items() if check.samples and not of.words_of),
+    ]
 
 
 checkpoint select_layers:
     """Rank the layers by how well they find the evidence (Eq. 2 and 3)."""
     input:
-        CALIBRATED.table("calibration"),
-        CALIBRATED.dataset.boxes,
+        lambda w: [calibrated(w.model).table("calibration"), calibrated(w.model).dataset.boxes],
+        lambda w: baseline_of(w).model.layers if baseline_of(w) else [],
         call=call(
-            "blink.signals.stage:select_layers",
+            "blink.workflow.stages.layers:select_layers",
             lambda w: {
-                "model": w.model,
-                "calibration": RESULTS.cell(w.model, study.calibration).table("calibration"),
-                "boxes": CALIBRATED.dataset.boxes,
+                "calibrated": calibrated(w.model),
                 "pinned": settings.models[w.model].layers,
                 "block": study.grounding_layers,
-                "out": RESULTS.model(w.model).layers,
+                "baseline": baseline_of(w),
             },
         ),
     output:
@@ -37,17 +47,12 @@ rule grade:
     """Judge each response by both rules."""
     input:
         CELL.table("generations"),
-        DATASET.items,
+        lambda w: cell(w).dataset.items,
         call=call(
-            "blink.grading.stage:grade_cell",
+            "blink.workflow.stages.grades:grade_cell",
             lambda w: {
-                **w,
-                "generations": cell(w).table("generations"),
-                "items": cell(w).dataset.items,
+                "cell": cell(w),
                 "settings": settings.grading,
-                "overrides": settings.grading.overrides,
-                "out": cell(w).table("grades"),
-                "store": cell(w).study.store,
                 "match": settings.datasets[w.dataset].match,
             },
             reruns_on=lambda w: [
@@ -72,20 +77,12 @@ rule grade:
 rule features:
     """Reduce each trace to one row of signals. A cell that fails `verify` stops here."""
     input:
-        [CELL.table(name) for name in ["generations", "attention", "grades", *CHECKED]],
-        DATASET.items,
-        DATASET.boxes,
+        lambda w: tables([cell(w)], "generations", "attention", "grades", *extras(cell(w))),
+        lambda w: [cell(w).dataset.items, cell(w).dataset.boxes],
         call=call(
-            "blink.signals.stage:cell_features",
-            lambda w: {
-                **w,
-                **{name: cell(w).table(name) for name in ("generations", "attention", "grades")},
-                **{name: cell(w).table(name) if name in CHECKED else None for name in CHECKS},
-                "items": cell(w).dataset.items,
-                "boxes": cell(w).dataset.boxes,
-                "out": cell(w).table("features"),
-                "curves": cell(w).table("curves"),
-            },
+            "blink.workflow.stages.features:cell_features",
+            lambda w: {"cell": cell(w), "extras": extras(cell(w)), "signals": settings.signals},
+            reruns_on=lambda w: [extras(cell(w)), [content(file) for file in settings.signals]],
         ),
     output:
         CELL.table("features"),
@@ -104,10 +101,10 @@ rule features:
 rule all_features:
     """Stack every cell's signals."""
     input:
-        every_cell(CELL.table("features")),
+        tables(plan.cells(), "features"),
         call=call(
-            "blink.signals.stage:combine",
-            lambda w: {"cells": every_cell(CELL.table("features")), "out": RESULTS.features},
+            "blink.workflow.stages.features:combine",
+            lambda w: {"cells": plan.cells(), "out": RESULTS.features},
         ),
     output:
         RESULTS.features,
@@ -120,3 +117,17 @@ rule all_features:
         command=calls.command,
     shell:
         "{params.command} 2>&1 | tee {log:q}"
+
+
+use rule all_features as same_words with:
+    input:
+        tables(plan.same_words(), "features"),
+        call=call(
+            "blink.workflow.stages.features:combine",
+            lambda w: {"cells": plan.same_words(), "out": RESULTS.same_words},
+        ),
+    output:
+        RESULTS.same_words,
+    log:
+        f"{LOGS}/same_words.log",
+    localrule: True

@@ -1,9 +1,12 @@
 # Every file that the study has, outside the store.
 EVERYTHING = [
     *STORED,
-    *every_cell([CELL.table(name) for name in CHECKED]),
-    *expand(DATASET.prompts, dataset=plan.datasets),
-    *expand([MODEL.checkpoint, CALIBRATED.table("calibration")], model=study.models),
+    *(each.table(name) for each in plan.cells() + plan.same_words() for name in extras(each)),
+    *tables(plan.same_words(), "generations", "attention", "grades", "features", "curves"),
+    *(each.prompts for each in plan.samples()),
+    *expand(MODEL.checkpoint, model=study.models),
+    *tables(plan.calibrated(), "calibration"),
+    *SAME_WORDS,
     *rules.all_features.output,
     *rules.analyze.output,
     *rules.monitors.output,
@@ -14,7 +17,7 @@ EVERYTHING = [
 ]
 # What `layers_figure` adds. It stays until a run outdates it.
 OPTIONAL = [
-    *expand(CELL.table("calibration"), model=study.models, dataset=plan.boxed()),
+    *tables(plan.boxed(), "calibration"),
     *rules.layers_by_dataset.output,
     *rules.layers_figure.output,
 ]

@@ -4,12 +4,18 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pkgutil import iter_modules
 
 from blink import __version__
 from blink.errors import BlinkError
+
+
+def show(response: str, facts: Mapping[str, str]) -> None:
+    """Print a model's words, which must not steer the terminal, and some facts under them."""
+    text = "\n".join([response, "", *(f"{name}: {value}" for name, value in facts.items())])
+    print("".join(c for c in text if c.isprintable() or c in "\n\t"))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

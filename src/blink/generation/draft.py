@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -17,6 +18,34 @@ from blink.tables import Row
 
 # A line that ends in a colon, or holds only markup, announces an answer that is still to come.
 _WHOLE_LINE = re.compile(r"\w[^:\n]*\n")
+
+
+def ends_line(answer: str) -> bool:
+    return bool(_WHOLE_LINE.search(answer))
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How many tokens a response to one prompt may have."""
+
+    response: int
+    reasoning: int
+    """Before the cue. Without one, it is the whole response."""
+    answer: int
+    cue: list[int]
+
+    @classmethod
+    def of(cls, prompt: Prompt, chat: Chat, settings: GenerationSettings) -> "Limits":
+        most, script = min(settings.max_tokens, chat.context_length - len(prompt.ids)), chat.settings
+        if script.reasoning != "prompted":
+            return cls(most, most, 0, [])
+        cue = chat.encode(script.cue.replace("{prompt}", prompt.asked))
+        reserve = min(script.answer_tokens, most // 3) + len(cue)
+        reasoning = max(1, min(script.reasoning_tokens, most - reserve))
+        return cls(most, reasoning, script.answer_tokens, cue)
+
+    def after_cue(self, cue_end: int) -> int:
+        return min(self.response, cue_end + self.answer)
 
 
 class Draft:
@@ -35,14 +64,10 @@ class Draft:
         """Set by an engine that cannot take this item."""
         self._seed = settings.seed
         self._numbers: list[list[float]] = []  # entropy, logprob, margin
-        self._most = self._limit = min(settings.max_tokens, chat.context_length - len(prompt.ids))
-        self._cue: list[int] = []
+        self._limits = Limits.of(prompt, chat, settings)
+        self._limit, self._cue = self._limits.reasoning, self._limits.cue
         self._cue_at: range | None = None
         self._budget_reached = self._line_ended = False
-        if (script := chat.settings).reasoning == "prompted":
-            self._cue = chat.encode(script.cue.replace("{prompt}", prompt.asked))
-            reserve = min(script.answer_tokens, self._most // 3) + len(self._cue)
-            self._limit = max(1, min(script.reasoning_tokens, self._most - reserve))
 
     @property
     def seed(self) -> int:
@@ -74,7 +99,7 @@ class Draft:
         said = ""
         for end, piece in enumerate(self.chat.pieces(self.token_ids[start:]), start + 1):
             said += piece
-            if "\n" in piece and _WHOLE_LINE.search(said):
+            if "\n" in piece and ends_line(said):
                 del self.token_ids[end:], self._numbers[end:]
                 self._line_ended = True
                 return
@@ -88,7 +113,7 @@ class Draft:
         self._cue_at = range(kept, kept + len(self._cue))
         self.token_ids[kept:] = self._cue
         self._numbers[kept:] = [[np.nan] * 3] * len(self._cue)
-        self._limit = min(self._most, self._cue_at.stop + self.chat.settings.answer_tokens)
+        self._limit = self._limits.after_cue(self._cue_at.stop)
         return self.budget > 0
 
     def response(self) -> Response:
@@ -107,13 +132,6 @@ class Draft:
             budget_reached=self._budget_reached,
             separate_reasoning=self.separate_reasoning,
         )
-
-    def row(self) -> Row:
-        """The finished response, as GENERATIONS stores it."""
-        if self.skipped:
-            return {"skipped": self.skipped}
-        response = self.response()
-        return response.row() | find_spans(response).row()
 
 
 class Engine(Protocol):

@@ -1,31 +1,38 @@
-"""Items in, stored responses out, on any engine."""
+"""Requests in, responses out, on any engine."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
 
 from blink.generation.draft import Draft, Engine
+from blink.generation.request import Request
+from blink.generation.response import Response
 from blink.generation.settings import GenerationSettings
-from blink.models.chat import Chat, Unusable
-from blink.tables import Row
+from blink.models.chat import Chat, Prompt, Unusable
+
+Outcome = tuple[Prompt, Response] | Unusable
+"""A response with the prompt that it answers, or why the model could not take the request."""
 
 
 def generate(
-    chat: Chat, engine: Engine, items: Iterable[Row], settings: GenerationSettings
-) -> Iterator[tuple[Row, Row]]:
-    """Each row of PROMPTS with its row of GENERATIONS, as they finish."""
-    refused: deque[tuple[Row, Row]] = deque()
-    running: dict[Draft, Row] = {}
+    chat: Chat, engine: Engine, requests: Iterable[Request], settings: GenerationSettings
+) -> Iterator[tuple[Request, Outcome]]:
+    """Each request with its outcome, as they finish."""
+    refused: deque[tuple[Request, Outcome]] = deque()
+    running: dict[Draft, Request] = {}
 
     def drafts() -> Iterator[Draft]:
-        for item in items:
+        for request in requests:
             try:
-                prompt = chat.prompt(item["texts"], item["pictures"], settings.system_prompt)
+                prompt = request.prompt(chat, settings)
             except Unusable as reason:
-                refused.append((item, {"skipped": str(reason)}))
+                refused.append((request, reason))
             else:
-                running[draft := Draft(item["id"], prompt, chat, settings)] = item
+                running[draft := Draft(request.id, prompt, chat, settings)] = request
                 yield draft
 
     for draft in engine.run(drafts()):
-        yield running.pop(draft), draft.row()
+        outcome = Unusable(draft.skipped) if draft.skipped else (draft.prompt, draft.response())
+        yield running.pop(draft), outcome
+        while refused:
+            yield refused.popleft()
     yield from refused

@@ -1,6 +1,6 @@
 """What a model produced, and nothing that is derived from it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -24,7 +24,8 @@ class Response:
     margin: NDArray[np.float32]
     """The best probability minus the second best."""
     stop: str
-    """Why it ended: `eos`, which is then its last token; `line`, at its answer's end; `limit`."""
+    """Why it ended: `eos`, which is then its last token; `line`, at its answer's end; `limit`;
+    or `end`, for a response that the user brought without an EOS."""
     prompt_end: str = ""
     """The prompt's last characters, which may open the reasoning."""
     cue: tuple[int, int] | None = None
@@ -42,6 +43,16 @@ class Response:
     @property
     def text(self) -> str:
         return "".join(self.said)
+
+    @property
+    def is_scored(self) -> bool:
+        return not np.isnan(self.logprob).all()
+
+    def scored(self, **numbers: NDArray[np.float32]) -> Self:
+        """With `entropy`, `logprob` and `margin` from a replay. The forced tokens have none."""
+        forced = np.isin(np.arange(len(self.token_ids)), range(*self.cue or (0,)))
+        own: Row = {name: np.where(forced, np.nan, values) for name, values in numbers.items()}
+        return replace(self, **own)
 
     def row(self) -> Row:
         return dict(vars(self))

@@ -39,6 +39,8 @@ class GenerationSettings(Settings):
     """The k of Eq. 1. Entropies are comparable only at one k, so it is fixed."""
     seed: int = 42
     """Each item's own seed comes from this and its id."""
+    responses: int = Field(default=1, ge=1, le=1024)
+    """Responses to sample for each item of a study. Raising it keeps the stored ones."""
     system_prompt: str | None = None
     batch_size: PositiveInt = 32
     """transformers: responses sampled at once. It shrinks by itself when memory runs out."""
@@ -54,4 +56,4 @@ class GenerationSettings(Settings):
 
     def sampling(self) -> dict[str, Any]:
         """The settings that decide a response, as against how fast it comes."""
-        return self.model_dump(exclude={"batch_size", "gpu_memory_utilization", "server"})
+        return self.model_dump(exclude={"responses", "batch_size", "gpu_memory_utilization", "server"})

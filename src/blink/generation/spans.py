@@ -44,6 +44,8 @@ def find_spans(response: Response, tags: reasoning.Tags | None = None) -> Spans:
     pieces, text = response.said, response.text
     finished = response.stop != "limit"
     split = reasoning.split(text, tags, response.prompt_end, finished)
+    if response.stop == "end" and not (response.cue or split.closed) and split.end == len(text):
+        finished = False  # It has no EOS and never leaves its reasoning, so it was cut off.
     if response.cue:
         end, start = (len("".join(pieces[:token])) for token in response.cue)
         split = reasoning.Split(end, start, len(text), True, split.tags)

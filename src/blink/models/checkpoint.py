@@ -63,14 +63,6 @@ def fetch(name: str, revision: str | None) -> Checkpoint:
     return Checkpoint(name, _content(folder) if local else folder.name, local)
 
 
-def fetch_stage(name: str, revision: str | None, store: Path, out: Path) -> None:
-    """A study stays at the commit that it first got: a push to the hub must not void its work."""
-    first = store / "checkpoints" / f"{digest([name, revision])}.json"
-    found = fetch(name, Checkpoint.read(first).revision if first.exists() else revision)
-    for path in [out] if found.local else [first, out]:
-        CHECKPOINT.write_json(path, asdict(found))
-
-
 def files_state(settings: ModelSettings) -> str:
     """A local checkpoint's revision as it is now. It is constant for one on the hub."""
     return _content(Path(settings.checkpoint))

@@ -29,6 +29,8 @@ class ModelSettings(Settings):
     """The grounding layers, counted from 0. Left out, they are calibrated."""
     max_image_tokens: PositiveInt | None = None
     """Each picture is scaled down to this many visual tokens. Left out, the checkpoint decides."""
+    family: str | None = None
+    """Geometry that blink lacks: a .py file with a blink.Family, or a model type that is alike."""
     context_length: int = Field(default=32_768, ge=16, le=LONGEST_CONTEXT)
     """The most tokens of prompt and response together, unless the checkpoint allows fewer."""
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
@@ -69,12 +71,12 @@ class ModelSettings(Settings):
                 raise ValueError(f"{token} stands for a picture, and a reply cannot hold one")
         return text
 
-    def seeing(self) -> dict[str, Any]:
+    def forward_settings(self) -> dict[str, Any]:
         """The settings that, with the weights, decide what a forward pass computes."""
         return self.model_dump(include={"max_image_tokens", "context_length", "dtype"})
 
-    def speaking(self) -> dict[str, Any]:
+    def response_settings(self) -> dict[str, Any]:
         """Those, and the ones that shape a response."""
         script = {"opener", "cue", "reasoning_tokens", "answer_tokens"}
         used = {"reasoning", *(script if self.reasoning == "prompted" else ())}
-        return self.seeing() | self.model_dump(include=used)
+        return self.forward_settings() | self.model_dump(include=used)

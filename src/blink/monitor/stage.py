@@ -13,15 +13,13 @@ from blink.stats.csv import write_csv
 from blink.stats.features import provenance, read_features
 from blink.stats.rows import Row, Undefined, explain, explained, table
 from blink.stats.settings import AnalysisSettings
-from blink.stats.stage import analyze
 from blink.stats.study import Cell, Study
 
-__all__ = ["analyze", "fit_monitors"]
 
 
 def fit_monitors(
     features: list[Path],
-    templates: dict[str, Any],
+    templates: dict[str, dict[str, Any]],
     settings: MonitorSettings,
     analysis: AnalysisSettings,
     out: Path,
@@ -32,7 +30,7 @@ def fit_monitors(
     for path in features:
         setup = provenance(path).get("setup")
         for cell in Study.of(read_features(path), analysis).cells:
-            monitor = Monitor.of_cell(cell, settings, setup, templates)
+            monitor = Monitor.of_cell(cell, settings, setup, templates[cell.model])
             monitor.save(out / cell.model / f"{cell.dataset}.json")
             fitted.append((cell, monitor))
     write_csv(table, monitors(fitted).sort("model", "dataset"))

@@ -1,22 +1,34 @@
 """Every path of a study. With "{model}" and "{dataset}" for names, they are the rules' patterns."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from blink.files import Format
+
+CONTENTS = Format("study", 1)
 
 
 @dataclass(frozen=True)
 class StudyFiles:
     root: Path
     """results/<study>"""
+    variants: Mapping[str, str] = field(default_factory=dict)
+    """Models that are asked in their own way, each with the name of its form of the data sets."""
 
     def model(self, name: str) -> "ModelFiles":
         return ModelFiles(self, name)
 
     def dataset(self, name: str) -> "DatasetFiles":
-        return DatasetFiles(self, name)
+        """`<data set>@<variant>` is that form of it."""
+        name, _, variant = name.partition("@")
+        return DatasetFiles(self, name, variant)
 
     def cell(self, model: str, dataset: str) -> "CellFiles":
-        return CellFiles(self.model(model), self.dataset(dataset))
+        """`<model>@<other>` is the model reading the other's responses."""
+        model, _, words_of = model.partition("@")
+        asked = DatasetFiles(self, dataset, self.variants.get(words_of or model, ""))
+        return CellFiles(self.model(model), asked, words_of)
 
     @property
     def store(self) -> Path:
@@ -33,6 +45,10 @@ class StudyFiles:
     @property
     def features(self) -> Path:
         return self.root / "features.parquet"
+
+    @property
+    def same_words(self) -> Path:
+        return self.root / "same_words.parquet"
 
     @property
     def contents(self) -> Path:
@@ -69,10 +85,11 @@ class ModelFiles:
 class DatasetFiles:
     study: StudyFiles
     name: str
+    variant: str = ""
 
     @property
     def folder(self) -> Path:
-        return self.study.root / "datasets" / self.name
+        return self.study.root / "datasets" / _joined(self.name, self.variant)
 
     @property
     def prompts(self) -> Path:
@@ -86,6 +103,10 @@ class DatasetFiles:
     def boxes(self) -> Path:
         return self.folder / "boxes.parquet"
 
+    def prepared(self, state: str) -> Path:
+        """Where the items wait, between the rule that loads them and the one that stores them."""
+        return self.study.store / "prepared" / f"{self.folder.name}.{state}.parquet"
+
 
 @dataclass(frozen=True)
 class CellFiles:
@@ -93,9 +114,15 @@ class CellFiles:
 
     model: ModelFiles
     dataset: DatasetFiles
+    words_of: str = ""
+    """The model whose responses these are, if it is another."""
 
     def __str__(self) -> str:
-        return f"{self.model.name} on {self.dataset.name}"
+        return f"{self._row} on {self.dataset.name}"
+
+    @property
+    def _row(self) -> str:
+        return _joined(self.model.name, self.words_of)
 
     @property
     def study(self) -> StudyFiles:
@@ -103,7 +130,7 @@ class CellFiles:
 
     @property
     def folder(self) -> Path:
-        return self.study.root / "cells" / self.model.name / self.dataset.name
+        return self.study.root / "cells" / self._row / self.dataset.name
 
     def table(self, name: str) -> Path:
         """The cell's table of that format, such as `generations`."""
@@ -113,9 +140,13 @@ class CellFiles:
 
     def manifest(self, table: str, shard: int | str = 0) -> Path:
         """A model job's list of the stored items that go into that table."""
-        folder = self.study.store / "jobs" / self.model.name / self.dataset.name
+        folder = self.study.store / "jobs" / self._row / self.dataset.name
         return folder / f"{table}.{shard}.json"
 
     @property
     def monitor(self) -> Path:
-        return self.study.root / "monitors" / self.model.name / f"{self.dataset.name}.json"
+        return self.study.root / "monitors" / self._row / f"{self.dataset.name}.json"
+
+
+def _joined(name: str, other: str) -> str:
+    return f"{name}@{other}" if other else name

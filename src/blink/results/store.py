@@ -11,7 +11,7 @@ from typing import Any
 from blink.errors import BlinkError
 from blink.files import Format, digest
 from blink.results.layout import CellFiles
-from blink.results.methods import METHODS
+from blink.methods import METHODS
 from blink.tables import Damaged, Row, Table
 
 MANIFEST = Format("manifest", 2)
@@ -22,8 +22,14 @@ class Store:
     def __init__(self, root: Path, table: Table) -> None:
         self.root, self.table = root, table
 
-    def key(self, *determinants: Any) -> str:
-        return digest([self.table.name, METHODS[self.table.name], *determinants])
+    def key(self, *determinants: Any, method: int | None = None) -> str:
+        return digest([self.table.name, method or METHODS[self.table.name], *determinants])
+
+    def earlier(self, *determinants: Any) -> str | None:
+        """The key of that item as the latest earlier method made it, if one did."""
+        methods = reversed(range(1, METHODS[self.table.name]))
+        keys = (self.key(*determinants, method=method) for method in methods)
+        return next(filter(self.provenance, keys), None)
 
     def path(self, key: str) -> Path:
         return self.root / self.table.name / key[:2] / f"{key}.parquet"

@@ -9,13 +9,11 @@ from itertools import product
 from pathlib import Path
 
 from blink.data.schema import PROMPTS
-from blink.files import Format
-from blink.results.layout import StudyFiles
+from blink.results.layout import CONTENTS, StudyFiles
 from blink.results.receipts import receipts_in
 
-CONTENTS = Format("study", 1)
 _CELL_TABLES = (
-    *("generations", "calibration", "attention", "verification", "blindfold"),
+    *("generations", "calibration", "attention", "reliance", "verification", "blindfold"),
     *("grades", "features", "curves"),
 )
 _PICTURE_NAME = re.compile("[0-9a-f]{32}")
@@ -51,7 +49,8 @@ def finish(
         if folder not in kept:
             with suppress(OSError):  # It is not empty.
                 folder.rmdir()
-    CONTENTS.write_json(study.contents, {"models": models, "datasets": datasets})
+    held = {"models": models, "datasets": datasets, "variants": study.variants}
+    CONTENTS.write_json(study.contents, held)
     return _folders(study, reports)
 
 
@@ -76,6 +75,7 @@ def _made(study: StudyFiles, reports: Path) -> Iterator[Path]:
     for receipt in receipts_in(study.receipts):
         own = map(Path, receipt.outputs)
         yield from (path for path in own if not {study.root, reports}.isdisjoint(path.parents))
+    yield study.same_words
     models, datasets = study.names_on_disk()
     for model in map(study.model, models):
         yield from (model.checkpoint, model.layers)

@@ -13,15 +13,22 @@ from blink.signals.ratio import Floats
 from blink.tables import Row
 from blink.trace import Boxes
 
+GROUNDING_LAYERS = 6
+"""The k of Eq. 3."""
+
 
 @dataclass(frozen=True)
 class Calibration:
     ids: list[str]
     """The items that could be scored."""
     auroc: Floats
-    """(items, layers)"""
+    """(items, layers). NaN in the layers that are left out."""
     skipped: dict[str, int]
     """How many other items there were, by reason."""
+    left_out: tuple[str, ...] = ()
+    """For each layer, why it cannot be a grounding layer. "" if it can."""
+    geometry: bool = True
+    """Whether it is known where the model's visual tokens lie."""
 
     def mean_auroc(self) -> Floats:
         """Eq. 2: each layer's AUROC, averaged over the items. Empty when there are none."""
@@ -36,10 +43,51 @@ def auroc(scores: NDArray[np.floating], mask: NDArray[np.bool_]) -> float:
 
 
 def grounding_block(mean_auroc: Floats, size: int) -> list[int]:
-    """Eq. 3: `size` layers around the peak, shifted to stay inside the stack."""
-    size = min(size, len(mean_auroc))
-    first = int(np.clip(mean_auroc.argmax() - size // 2, 0, len(mean_auroc) - size))
-    return list(range(first, first + size))
+    """Eq. 3: `size` layers around the peak, shifted to stay inside the stack.
+
+    Layers whose AUROC is NaN are passed over.
+    """
+    usable = np.flatnonzero(~np.isnan(mean_auroc))
+    size = min(size, len(usable))
+    first = int(np.clip(mean_auroc[usable].argmax() - size // 2, 0, len(usable) - size))
+    return usable[first : first + size].tolist()
+
+
+def choose_layers(
+    model: str, rows: Iterable[Row], boxes: Mapping[str, Boxes], pinned: list[int] | None, size: int
+) -> Row:
+    """The content of layers.json: the `pinned` layers if given, with the calibration beside them.
+
+    Without geometry nothing can rank the layers, so all that can see the picture are read.
+    """
+    scored = score_layers(rows, boxes)
+    auroc = scored.mean_auroc()
+    calibrated = grounding_block(auroc, size) if scored.ids else []
+    usable = [layer for layer, reason in enumerate(scored.left_out) if not reason]
+    if not (layers := pinned or (calibrated if scored.geometry else usable)):
+        reasons = "; ".join(f"{count} where {why}" for why, count in scored.skipped.items())
+        raise BlinkError(
+            f"No calibration item can rank the layers of {model} ({reasons or 'there are none'}). "
+            f"Calibrate on items whose boxes cover part of the picture, or set "
+            f"models.{model}.layers."
+        )
+    if scored.ids and max(layers) >= len(auroc):
+        raise BlinkError(
+            f"models.{model}.layers names layer {max(layers)}, "
+            f"but the model's layers are 0 to {len(auroc) - 1}."
+        )
+    return {
+        "model": model,
+        "layers": sorted(set(layers)),
+        "pinned": bool(pinned),
+        "calibrated": calibrated,
+        "peak": int(np.nanargmax(auroc)) if scored.ids else None,
+        "auroc": [None if np.isnan(value) else value for value in auroc.tolist()],
+        "used": len(scored.ids),
+        "skipped": scored.skipped,
+        "left_out": {str(layer): why for layer, why in enumerate(scored.left_out) if why},
+        "geometry": scored.geometry,
+    }
 
 
 def _evidence(row: Row, boxes: Boxes) -> NDArray[np.bool_]:
@@ -48,23 +96,29 @@ def _evidence(row: Row, boxes: Boxes) -> NDArray[np.bool_]:
 
 def score_layers(rows: Iterable[Row], boxes: Mapping[str, Boxes]) -> Calibration:
     """The AUROC of every layer on every CALIBRATION row that has tokens in and out of a box."""
-    scores: dict[str, list[float]] = {}
+    scores: dict[str, Floats] = {}
     skipped: Counter[str] = Counter()
+    left_out: tuple[str, ...] = ()
+    geometry = True
     for row in rows:
+        left_out = tuple(row["left_out"] or left_out)
         if row["skipped"]:
             skipped["the model could not take the item"] += 1
         elif row["rects"] is None:
             skipped["the places of the model's visual tokens are unknown"] += 1
+            geometry = False
         elif not (mask := _evidence(row, boxes.get(row["id"]))).any():
             skipped["no visual token is in a box"] += 1
         elif mask.all():
             skipped["every visual token is in a box"] += 1
-        elif not np.isfinite(row["layer_maps"]).all():
-            raise BlinkError(
-                f"The attention on item {row['id']!r} is not finite. "
-                "Run the `calibrate` rule again with a wider dtype."
-            )
         else:
             maps = row["layer_maps"].reshape(-1, len(mask))
-            scores[row["id"]] = [auroc(layer, mask) for layer in maps]
-    return Calibration(list(scores), np.array(list(scores.values())), dict(sorted(skipped.items())))
+            read = [not reason for reason in left_out or [""] * len(maps)]
+            if not np.isfinite(maps[read]).all():
+                raise BlinkError(
+                    f"The attention on item {row['id']!r} is not finite. "
+                    "Run the `calibrate` rule again with a wider dtype."
+                )
+            scores[row["id"]] = np.where(read, [auroc(layer, mask) for layer in maps], np.nan)
+    by_reason = dict(sorted(skipped.items()))
+    return Calibration(list(scores), np.array([*scores.values()]), by_reason, left_out, geometry)

@@ -8,7 +8,8 @@ from blink.report.examples import RULE, choose_cell, choose_pair, read_candidate
 from blink.report.figures.pair import draw_pair
 from blink.report.figures.sheet import nothing
 from blink.report.run import Run
-from blink.report.viewer.stage import cell_traces
+from blink.results.cell import StoredCell
+from blink.results.layout import StudyFiles
 from blink.trace import Trace
 
 _TITLE = "A wrong and a right answer"
@@ -24,7 +25,7 @@ def cell_examples(run: Run, model: str, dataset: str) -> Figure:
     if pair is None:
         return nothing(title, "it takes a right and a wrong answer that both follow some reasoning")
     ids = [row["id"] for row in pair]
-    stored = cell_traces(run.results, model, dataset)
-    chosen = ((t, grade) for t, grade in stored if isinstance(t, Trace) and t.id in ids)
-    examples = sorted(islice(chosen, len(ids)), key=lambda example: ids.index(example[0].id))
+    stored = StoredCell(StudyFiles(run.results).cell(model, dataset)).items(only=ids)
+    chosen = [(found.trace, found.grade) for found in stored if isinstance(found.trace, Trace)]
+    examples = sorted(chosen, key=lambda example: ids.index(example[0].id))
     return draw_pair(title, RULE, examples)

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from blink.report.viewer.page import render, write_page
-from blink.report.viewer.payload import Skipped, item_payload, list_entry, picture_url
+from blink.report.viewer.payload import item_payload, list_entry, picture_url
 from blink.stats.cutoffs import CONFIDENT_AND_BLIND, quadrant
 from blink.tables import Row
-from blink.trace import Trace
+from blink.trace import Skipped, Trace
 
 
 class ViewerCell(NamedTuple):

@@ -19,7 +19,7 @@ from blink.signals.maps import picture_grids
 from blink.signals.paper import evidence_mass
 from blink.signals.schema import DENSE
 from blink.tables import Row
-from blink.trace import Trace
+from blink.trace import Skipped, Trace
 
 PICTURE_SIDE = 1024
 # The cells of all of a trace's heat maps, at a byte each. Past it, the maps get coarser.
@@ -29,18 +29,6 @@ _LISTED = (
     *("id", "item", "correct", "termination"),
     *("length", "h_full", "v_thinking_auc", "reliance_mean"),
 )
-
-
-@dataclass(frozen=True)
-class Skipped:
-    """An item that has no trace. Its other fields mean what a Trace's do."""
-
-    id: str
-    reason: str
-    question: str = ""
-    choices: Sequence[str] | None = None
-    sources: Sequence[Path] = ()
-    picture_order: Sequence[int] | None = None
 
 
 def list_entry(features: Row, question: str, confident_blind: bool = False) -> Row:

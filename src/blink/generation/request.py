@@ -1,0 +1,33 @@
+"""One turn that is put to a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from blink.data.question import Question
+from blink.files import digest
+from blink.generation.settings import GenerationSettings
+from blink.models.chat import Chat, Picture, Prompt
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    id: str
+    """With `generation.seed`, it seeds the sampling."""
+    texts: Sequence[str]
+    """The turn is texts[0], pictures[0], texts[1], …, texts[-1]."""
+    pictures: Sequence[Picture]
+    system: str | None = None
+    """It takes the place of `generation.system_prompt`."""
+
+    @classmethod
+    def of(cls, question: Question, id: str | None = None) -> Self:
+        """Without an `id`, the same question gets the same response."""
+        named = id or digest({"texts": question.texts, "pictures": question.picture_keys})
+        pictures = list(map(Picture, question.picture_keys, question.pictures))
+        return cls(named, question.texts, pictures, question.system)
+
+    def prompt(self, chat: Chat, settings: GenerationSettings, *, lead: bool = True) -> Prompt:
+        """`lead` starts a prompted model's reply with its opener."""
+        system = self.system or settings.system_prompt
+        return chat.prompt(self.texts, self.pictures, system, lead=lead)

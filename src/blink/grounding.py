@@ -1,0 +1,77 @@
+"""A Tracer's grounding layers, calibrated on a built-in task and remembered."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from platformdirs import user_cache_path
+
+from blink.attention.replay import calibrate
+from blink.data.dataset import open_dataset
+from blink.data.settings import DatasetSettings, PromptSettings
+from blink.errors import BlinkError
+from blink.files import digest
+from blink.generation.request import Request
+from blink.generation.settings import GenerationSettings
+from blink.methods import METHODS
+from blink.models.chat import Chat, Picture
+from blink.models.checkpoint import Checkpoint
+from blink.models.model import Model
+from blink.progress import progress
+from blink.signals.layers import GROUNDING_LAYERS, choose_layers
+from blink.signals.schema import LAYERS
+
+TASK = DatasetSettings(source="find_label", samples=20)
+IMAGE_TOKENS = 256
+"""The size of the task's pictures for a model that has no limit set, which can mean thousands."""
+
+# A model in training keeps its layers from step to step, so that its traces can be compared.
+_IN_MEMORY: WeakKeyDictionary[Any, list[int]] = WeakKeyDictionary()
+
+
+def grounding_layers(
+    model: Model, weights: Checkpoint | None, generation: GenerationSettings, prompts: PromptSettings
+) -> list[int]:
+    """Remembered in the user's cache folder or, for a model without `weights` on disk, with it."""
+    if weights is None:
+        if model.given not in _IN_MEMORY:
+            _IN_MEMORY[model.given] = _calibrate(model, generation, prompts)["layers"]
+        return _IN_MEMORY[model.given]
+    seen = [model.chat.settings.forward_settings(), generation.system_prompt, prompts.model_dump()]
+    key = digest([weights.revision, seen, METHODS["calibration"], TASK.model_dump()])
+    path = user_cache_path("blink") / "layers" / f"{key}.json"
+    with suppress(OSError, BlinkError):
+        return LAYERS.read_json(path)["layers"]
+    chosen = _calibrate(model, generation, prompts)
+    with suppress(OSError):  # A home folder that cannot be written costs only time.
+        LAYERS.write_json(path, chosen)
+    return chosen["layers"]
+
+
+def _calibrate(
+    model: Model, generation: GenerationSettings, prompts: PromptSettings
+) -> dict[str, Any]:
+    chat, name = _with_limit(model.chat), model.chat.settings.checkpoint
+    print(f"Choosing the layers of {name} on {TASK.samples} drawn pictures.", file=sys.stderr)
+    maps, boxes = [], {}
+    with open_dataset("find_label", TASK) as dataset, progress(name, len(dataset.items)) as count:
+        files = {picture.key: Path(picture.path) for picture in dataset.pictures.values()}
+        for row in dataset.rows(prompts):
+            pictures = [Picture.read(files[key]) for key in row["pictures"]]
+            prompt = Request(row["id"], row["texts"], pictures).prompt(chat, generation, lead=False)
+            maps.append({"id": row["id"], "skipped": None} | calibrate(model, prompt))
+            boxes[row["id"]] = row["boxes"]
+            count.done += 1
+    return choose_layers(name, maps, boxes, None, GROUNDING_LAYERS)
+
+
+def _with_limit(chat: Chat) -> Chat:
+    if chat.settings.max_image_tokens or not chat.family:
+        return chat
+    settings = chat.settings.model_copy(update={"max_image_tokens": IMAGE_TOKENS})
+    try:
+        return Chat(chat.processor, chat.config, None, settings)
+    except BlinkError:  # Its pictures cannot be that small.
+        return chat

@@ -1,0 +1,95 @@
+"""A cell's tables, joined into traces."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from blink.attention.schema import ATTENTION, BLINDFOLD, RELIANCE
+from blink.data.schema import BOXES, ITEMS
+from blink.generation.schema import GENERATIONS
+from blink.grading.schema import GRADES
+from blink.results.join import by_item, side_by_side
+from blink.results.layout import CellFiles, DatasetFiles
+from blink.signals.item import stored_trace
+from blink.signals.registry import Signal
+from blink.signals.schema import FEATURES
+from blink.tables import Row, made_from
+from blink.trace import Boxes, Skipped, Trace
+
+EXTRAS = (RELIANCE, BLINDFOLD)
+"""The tables that hold only some of a cell's items, and exist only if their stage is on."""
+
+
+@dataclass(frozen=True)
+class StoredItem:
+    trace: Trace | Skipped
+    item: Row
+    """Its row of ITEMS."""
+    grade: Row
+    """Its row of GRADES."""
+
+
+@dataclass(frozen=True)
+class StoredCell:
+    files: CellFiles
+    own_signals: Mapping[str, Signal] = field(default_factory=dict)
+
+    def features(self) -> list[Row]:
+        return list(FEATURES.rows(self.files.table("features")))
+
+    def items(
+        self, only: Collection[str] | None = None, extras: Collection[str] | None = None
+    ) -> Iterator[StoredItem]:
+        """Stream the items, or `only` those ids, in the sample's order.
+
+        `extras` name the EXTRAS to join. Left out, they are those that the features were made with.
+        """
+        files = self.files
+        items = {row["id"]: row for row in ITEMS.rows(files.dataset.items)}
+        boxes = read_boxes(files.dataset)
+        if extras is None:
+            # Format 1 did not record them.
+            joined = made_from(files.table("features")) or files.folder.glob("*.parquet")
+            extras = [source.stem for source in joined]
+        relied, hidden = (
+            by_item(path := files.table(t.name), t.rows(path), items) if t.name in extras else {}
+            for t in EXTRAS
+        )
+        made = ATTENTION.provenance(files.table("attention"))
+        opener = made.get("setup", {}).get("model", {}).get("opener", "")
+        tables = {files.dataset.items: items.values()} | {
+            files.table(table.name): table.rows(files.table(table.name))
+            for table in (GENERATIONS, ATTENTION, GRADES)
+        }
+        for item, response, read, grade in side_by_side(tables):
+            if only is not None and item["id"] not in only:
+                continue
+            name, asked = item["id"], self._asked(item)
+            if reason := response["skipped"] or read["skipped"]:
+                yield StoredItem(Skipped(reason=reason, **asked), item, grade)
+                continue
+            if read["layers"] is None:  # Format 1 has them in its stamp alone.
+                read["layers"] = made.get("layers")
+            trace = stored_trace(
+                response,
+                read,
+                **asked,
+                reliance=relied[name]["reliance"] if name in relied else None,
+                blindfold=hidden.get(name),
+                precision=item["precision"],
+                answer_type=item["answer_type"],
+                boxes=boxes.get(name),
+                model=files.model.name,
+                opener=opener if response["parser_mode"] == "prompted" else "",
+                own_signals=self.own_signals,
+            )
+            yield StoredItem(trace, item, grade)
+
+    def _asked(self, item: Row) -> dict[str, Any]:
+        asked = {name: item[name] for name in ("id", "question", "choices", "picture_order")}
+        pictures = [self.files.study.pictures / key for key in item["pictures"] or ()]
+        return asked | {"sources": pictures}
+
+
+def read_boxes(dataset: DatasetFiles) -> dict[str, Boxes]:
+    return {row["id"]: row["boxes"] for row in BOXES.rows(dataset.boxes)}

@@ -1,0 +1,63 @@
+"""The rules that reduce traces to one row of signals each."""
+
+from collections.abc import Iterable
+from itertools import chain, groupby
+from pathlib import Path
+
+from blink.attention.schema import ATTENTION
+from blink.results.cell import StoredCell, StoredItem
+from blink.results.layout import CellFiles
+from blink.signals.agreement import agreement
+from blink.signals.curves import summarise, trace_curves
+from blink.signals.registry import load_signals
+from blink.signals.schema import CURVES, FEATURES, features_with
+from blink.tables import Row, sources
+from blink.trace import Skipped, Trace
+
+_OF_THE_ITEM = ("id", "item", "group", "category", "reward")
+_LABELS = ("correct", "parsed", "correct_robust", "correct_paper")
+
+
+def cell_features(cell: CellFiles, extras: list[str], signals: list[Path]) -> None:
+    """Write one row for each sampled item, and the cell's mean curves.
+
+    `extras` name the cell's further tables that are on, and `signals` the user's files.
+    """
+    tables = map(cell.table, ["generations", "attention", "grades", *extras])
+    made_from = sources(*tables, cell.dataset.items, cell.dataset.boxes)
+    names = {"model": cell.model.name, "dataset": cell.dataset.name}
+    rows: list[Row] = []
+    curves = []
+    stored = StoredCell(cell, load_signals(signals)).items(extras=extras)
+    for _, group in groupby(stored, key=lambda found: found.item["item"]):
+        responses = list(group)
+        traces = [found.trace for found in responses if isinstance(found.trace, Trace)]
+        agreed = dict(zip((trace.id for trace in traces), agreement(traces), strict=True))
+        rows += [names | _row(found) | agreed.get(found.trace.id, {}) for found in responses]
+        curves += [trace_curves(t) for t in traces if t.spans.termination == "normal_stop"]
+    provenance = ATTENTION.provenance(cell.table("attention"))
+    features_with(_columns(rows)).write(cell.table("features"), rows, provenance, made_from)
+    mean_curves = (names | row for row in summarise(curves))
+    CURVES.write(cell.table("curves"), mean_curves, made_from=made_from)
+
+
+def combine(cells: list[CellFiles], out: Path) -> None:
+    """Stack the cells' features, keeping each one's provenance under its model and data set."""
+    paths = [cell.table("features") for cell in cells]
+    provenance: dict[str, Row] = {}
+    for cell, path in zip(cells, paths, strict=True):
+        provenance.setdefault(cell.model.name, {})[cell.dataset.name] = FEATURES.provenance(path)
+    table = features_with(_columns(next(FEATURES.rows(path), {}) for path in paths))
+    rows = chain.from_iterable(map(FEATURES.rows, paths))
+    table.write(out, rows, {"cells": provenance}, sources(*paths))
+
+
+def _row(found: StoredItem) -> Row:
+    row = {name: found.item[name] for name in _OF_THE_ITEM}
+    if isinstance(found.trace, Skipped):
+        return row | {"skipped": found.trace.reason}
+    return row | {name: found.grade[name] for name in _LABELS} | found.trace.signals
+
+
+def _columns(rows: Iterable[Row]) -> list[str]:
+    return list(dict.fromkeys(chain.from_iterable(rows)))

@@ -1,0 +1,15 @@
+"""The `weights` rule."""
+
+from dataclasses import asdict
+
+from blink.files import digest
+from blink.models.checkpoint import CHECKPOINT, Checkpoint, fetch
+from blink.results.layout import ModelFiles
+
+
+def fetch_weights(model: ModelFiles, name: str, revision: str | None) -> None:
+    """A study stays at the commit that it first got: a push to the hub must not void its work."""
+    first = model.study.store / "checkpoints" / f"{digest([name, revision])}.json"
+    found = fetch(name, Checkpoint.read(first).revision if first.exists() else revision)
+    for path in [model.checkpoint] if found.local else [first, model.checkpoint]:
+        CHECKPOINT.write_json(path, asdict(found))
