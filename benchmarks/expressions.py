@@ -29,6 +29,8 @@ class Expression:
     parts: tuple["Expression", ...] = ()
     is_atom: bool = False
     """Whether it needs no brackets as a factor or a base."""
+    is_nudged: bool = False
+    """Whether it is the answer plus so little that floating point may not tell them apart."""
 
     @property
     def factor(self) -> str:
@@ -91,7 +93,7 @@ def reference_for(chance: Random, answer: Expression, variable: bool) -> Express
             *[chance.choice(answer.everything_in_it())] * 4,
             build(chance, 2, variable),
             Expression(f"-{answer.factor}", lambda x: -f(x)),
-            Expression(rf"{answer.latex}+\frac{{1}}{{{n}000}}", lambda x: f(x) + 0.001 / n),
+            Expression(rf"{answer.latex}+\frac{{1}}{{{n}000}}", f, is_nudged=True),
             Expression(rf"\frac{{{n} \cdot {answer.factor}}}{{{n}}}", f),
             Expression(f"{n}+{answer.factor}-{n}", f),
         ]
@@ -121,7 +123,8 @@ def trial(pairs: int, seed: int) -> Trial:
             continue
         response = chance.choice(FRAMES).format(answer.latex)
         credited = grade(response, reference.latex).correct
-        if all(math.isclose(a, b, rel_tol=1e-9, abs_tol=1e-12) for a, b in known):
+        close = all(math.isclose(a, b, rel_tol=1e-9, abs_tol=1e-12) for a, b in known)
+        if close and not reference.is_nudged:
             found.equal_pairs += 1
             found.misses += [(response, reference.latex)] * (not credited)
         else:

@@ -45,9 +45,11 @@ def read_free_form(reply: Reply, numeric: bool, listed: bool) -> str | None:
     if listed:
         return read_list(reply)
     number = read_number(reply)
-    if numeric:
-        items = None if number else read_list(reply)
-        return number.text if number else items if items and items[0] in "[(" else None
+    if numeric and number:
+        return number.text
+    if numeric:  # A precision can also apply to each number of a list.
+        items = read_list(reply)
+        return items if items and items[0] in "[(" else None
     phrase = read_phrase(reply)
     short = phrase and without_lead_in(phrase)
     if short and re.search(r"\b(?:yes|no)[,.]", short, re.I):  # "Yes, there is a gap"
@@ -59,7 +61,7 @@ def read_free_form(reply: Reply, numeric: bool, listed: bool) -> str | None:
 
 
 def _is_about_a_number(phrase: str, reply: Reply) -> bool:
-    """ "There are 4 cups" and "x = 4" are. The address "4 Mill Lane" is not."""
+    """Such as "There are 4 cups" and "x = 4", but not the address "4 Mill Lane"."""
     if as_quantity(phrase) or is_prose(phrase) or has_no_words(phrase):
         return not as_date(phrase)
     return not reply.statements and bool(reply.inferences)

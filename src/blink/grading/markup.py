@@ -87,6 +87,8 @@ def plain(text: str) -> str:
         text = _latex(text)
     if "**" in text:
         text = _PYTHON_POWER.sub("^", text)
+    if "pi" in text:
+        text = re.sub(r"(?<=[\d*]) ?pi\b|\bpi(?=/)", "π", text)
     text = _BULLET.sub("", _EMPHASIS.sub("", text).translate(_LOOKALIKES))
     return re.sub(r"  +", " ", re.sub(r"[\^*×] ?°", "°", text)).strip()
 
@@ -120,7 +122,9 @@ def _symbol(command: re.Match[str]) -> str:
     if name in _SYMBOLS:
         return _SYMBOLS[name]
     if name != "binom" and re.fullmatch(FUNCTIONS, name):
-        return f" {name}" + " " * command.string[command.end() : command.end() + 1].isalnum()
+        # A space keeps the name apart from a letter or a figure on either side.
+        before, after = (command.string[n : n + 1] for n in (command.start() - 1, command.end()))
+        return " " * (before not in "|(") + name + " " * after.isalnum()
     return command[0] if name.isalpha() else name
 
 
@@ -136,7 +140,7 @@ def _argument(match: re.Match[str]) -> str:
 
 
 def _fraction(match: re.Match[str]) -> str:
-    """ "a/b", in brackets wherever its neighbours would change its meaning."""
+    """Top over bottom, in brackets wherever its neighbours would change its meaning."""
     top, bottom = _operand(match[1] or match[2] or ""), _operand(match[3] or match[4] or "")
     before = match.string[max(0, match.start() - 12) : match.start()]
     after = match.string[match.end() : match.end() + 8]

@@ -23,8 +23,8 @@ WORD = re.compile(
 _SIGNS = re.compile(
     rf"[=<>≤≥≠^√π∞∪∈±×\\{GREEK}]|\|.+\||[\w)] ?\+ ?[\w(]|[\da-z)]!|(?<![A-Za-z])(?:{FUNCTIONS})"
 )
-# "2x", "x/y", "a-b", "x(y)"
-_ALGEBRA = re.compile(r"[a-z] ?[-*/(]|[-*/\d)] ?[a-z]|[-\d]\(+[a-z]")
+# "2x", "x/y", "a-b", "x(y)", "(7 - 10)/12"
+_ALGEBRA = re.compile(r"[a-z] ?[-*/(]|[-*/\d)] ?[a-z]|[-\d]\(+[a-z]|\) ?[*/]|[*/] ?\(|\) - | - \(")
 
 
 def has_no_words(text: str) -> bool:
@@ -39,7 +39,7 @@ def is_formula(text: str) -> bool:
 
 def is_variable(letters: str) -> bool:
     """Whether the letters after a number multiply it, as in 2x, or are its unit, as in 2 cm."""
-    name = letters.strip().partition("^")[0].partition("/")[0]
+    name = re.split("[/×^]", letters.strip())[0]
     if re.fullmatch("[A-Z]", name):
         return name not in "ABCFJKLMNTVW"  # amperes, billions, degrees Celsius and so on
     return name not in _NO_VARIABLES and bool(re.fullmatch(f"[a-z]|[a-z]{{2}}|{_PRODUCTS}", name))

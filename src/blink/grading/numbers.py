@@ -8,21 +8,23 @@ from blink.grading.quantities import (
     NUMBER,
     Quantity,
     as_quantity,
+    is_only_a_part,
     quantity,
     same_quantity,
-    times_a_variable,
 )
 from blink.grading.statements import Reply, first_sentence, read, read_prose, refuses
 
 # A bracket that does not go on with the sum: " (see above)", " (50%)", " (C)". Not " (x + 1)".
 _REMARK = (
     rf" \((?=(?:[A-Z]|[≈=]? ?(?:\d*\.\d+|\d+/\d+|\d+(?=%))%?|[a-z]m(?:\^\d)?)\)"
-    rf"|(?![^()]*(?:{FUNCTIONS}))[^()]*(?:[A-Za-z]{{3}}|\bi\.e|\bor\b|[^\x00-\u2fff]))"
+    rf"|(?![^()]*(?:{FUNCTIONS}))[^()]*(?:[A-Za-z]{{3}}|\bi\.e|[^\x00-\u2fff]))"
 )
 _NEVER_BEFORE = re.compile(
     # A bound, a denial or a label: "larger than 4", "not 5", "step 2".
     r"(?:\b(?:than|not|no|nearest|between|between \S+ and|out of|per|figure|image|step|case|row"
     r"|column|each|every|at (?:least|most)|[a-z] (?:approaches|tends to))"
+    # The end of a sum in words: "the root of 3", "3 over 4".
+    r"|\b(?:root of|times|plus|divided by|multiplied by|power of|\d over)"
     # The end of a formula: "x + 2", "x^2 - 3", "f(2", "sin 30", "\int 2", "(1, 2".
     rf"|[<>≤≥≠±√^∈⌊⌈&]|[\w)|!°] ?[+*/×]|(?:\b[a-z]|[\d)|!π{GREEK}][a-z]?) ?-|[\w^√]\(|[\w)]_\(?"
     rf"|\b(?:{FUNCTIONS}|mod)(?:[_^]\(?\w+\)?)? ?\(?|\\[a-z]+|[(\[{{][^\s(\[{{]{{1,12}},) ?$",
@@ -31,6 +33,7 @@ _NEVER_BEFORE = re.compile(
 _NEVER_AFTER = re.compile(
     # "2 decimal places", "2 + x", "2 = ", "20% - 5", "2 - x"
     rf" ?(?:decimal|significant|d\.p|[°%!]? ?[+*/×=≈] ?[\w(√.|\\-]|% ?- ?\d|- ?[a-z{GREEK}]\b"
+    r"|°? ?- ?[(|]"
     # "3 ln 2", "2√x", "2θ", "2 < x", "1 ± √2", "2 \cdots"
     rf"|-? ?(?:(?:{FUNCTIONS}|mod)[ (_^]+(?![a-z]{{2}})[\w(]|[√\\])|[{GREEK}](?![A-Za-z])"
     r"|[<>≤≥≠] ?[\w(-]|± ?(?!\d*\.\d))"
@@ -44,28 +47,38 @@ _SCENE = re.compile(
     r" ?$",
     re.I,
 )
+# What announces a result: "= ", "there are about ", "a total of ".
 _RESULT = re.compile(
     r"(?:[=≈:是为有]|\b(?:is|are|was|were|be|equals?|equal to|has|have|had|gets?|gives?|makes?"
     r"|leaves?|leaving|left with|total of))"
     r"(?: (?:about|approximately|around|roughly|only|exactly|also|still|a|an))* ?$",
     re.I,
 )
-_ALTERNATIVE = re.compile(r"(?: ?[^\s\d]{1,12})?,? (?:or|to) (?:maybe |possibly |\w ?= ?)?(?=-?\w)")
+# What leads from one guess to another: " cm or ", ", maybe ".
+_ALTERNATIVE = re.compile(
+    r"(?: ?[^\s\d]{1,12})??,? (?:(?:or|to|maybe|possibly|perhaps) )+(?:\w ?= ?)?(?=-?\w)"
+)
+# "x = 2 or x = 3", "x = 2 and y = 3"
+_SEVERAL = re.compile(r"(.+?),? (?:or|and) (.+)")
+_VERB = re.compile(r" (?:is|be|equals):? ")
 _LIST = re.compile(r"[\[(]?-?[\d.]+(?:(?:, | and )-?[\d.]+)+[\])]?\.?")
 # Where the main clause ends.
 _REASON = re.compile(
-    r",? (?:because|since|as|which|where|given|rounded|not|including|namely)\b|; |, with "
+    r",? (?:because|since|as|which|where|given|rounded|not|including|namely)\b|, with "
+    r"|; (?=.*[A-Za-z]{3})"
     rf"|(?<![-+*/×=≈])(?<! is){_REMARK}"
 )
 # What leads up to the main clause: "After removing 2 spheres, " and "There are 3 and 2, so ".
 _LEAD_UP = re.compile(
     r".*[,;] (?:and )?(?:so|thus|hence|therefore|for a|making|giving|leaving|which (?:makes|gives"
-    r"|leaves))\b|(?:after|if|when|once|since|of the|out of|[a-z]{3,}ing)\b[^,]*, ",
+    r"|leaves))\b|.*; (?=[^;]*(?:total|left|remain))"
+    r"|(?:after|if|when|once|since|of the|out of|[a-z]{3,}ing)\b[^,]*, ",
     re.I,
 )
 # The number is called the result: "5 in total", "6 objects are left".
 _RESULT_AFTER = re.compile(
-    r"(?: [a-z]+){0,3}? (?:in (?:total|all)|altogether|(?:are|is) left(?! of)|remain(?:s|ing)?)\b"
+    r"(?: [a-z]+){0,3}? "
+    r"(?:(?:in )?total|in all|altogether|(?:are|is) left(?! of)|remain(?:s|ing)?)\b"
 )
 # A total and then its parts: "There are 4 things: 2 cubes and 2 balls".
 _PARTS = re.compile(r"(?<=[a-z])(?::| -) (?=[^=]*(?:,| and) [^=]*$)")
@@ -74,10 +87,17 @@ _NEXT_ITEM = re.compile(r"(?: [a-z]+){1,4}(?:,|,? and) ")
 # "B. " in "B. 5"
 _LABEL = re.compile(r"^(?:\([A-Z]\)|[A-Z][.):]) ")
 _NOTHING = re.compile(r"none\W*$|(?:.*, )?there (?:is|are) (?:no|none)\b", re.I)
-_TOTAL = re.compile(r"\b(?:total|sum|altogether|makes|left|remain\w*|difference)\b", re.I)
+_TOTAL = re.compile(
+    r"\b(?:total|sum|altogether|makes|left|leaves|remain\w*|difference)\b|^after \w+ing", re.I
+)
 
 
 def read_number(reply: Reply) -> Quantity | None:
+    """None if the last word is a formula without a value: no earlier number stands in for it."""
+    for last in [statement.text for statement in reply.statements[:1]] or reply.inferences[:1]:
+        tail = _VERB.split(first_sentence(last))[-1]
+        if is_formula(tail) and _stated(last) is None:
+            return None
     return read(reply, _stated, _unstated)
 
 
@@ -86,10 +106,14 @@ def number_in(sentence: str) -> Quantity | None:
     if _LIST.fullmatch(sentence):
         return None
     sentence = re.sub(r"(^|= ?|is )- (?=\d)", r"\1-", _LABEL.sub("", sentence))
+    sentence = re.sub(r" \((or [^()]*)\)", r" \1", sentence)
+    several = _SEVERAL.fullmatch(sentence)
+    if several and (first := as_quantity(several[1])) and (second := as_quantity(several[2])):
+        return first if same_quantity(second, first) else None
     main = _REASON.split(sentence)[0]
-    if main and has_no_words(main):
+    if main and (has_no_words(main) or as_quantity(main)):
         return _value_of(main)
-    tail = re.split(r" (?:is|be|equals):? ", main)[-1]
+    tail = _VERB.split(main)[-1]
     if tail != main and is_formula(tail) and (value := _value_of(tail)):
         return value
     lead_up = _LEAD_UP.match(sentence)
@@ -124,14 +148,21 @@ def _value_of(formula: str) -> Quantity | None:
         return None
     if any(re.search(r"[<>≤≥≠]|[,;] (?![^()]*\))", side) for side in left):
         return None
-    return as_quantity(formula) or as_quantity(last)
+    # "5 (3 + 2)" gives a number and then the sum behind it.
+    if explained := re.fullmatch(r"([\d.]+) \((.*[-+×].*)\)\.?", last.strip()):
+        last = explained[1] if as_quantity(explained[1]) == as_quantity(explained[2]) else last
+    return as_quantity(formula if left else last) or as_quantity(last)
 
 
 def _is_an_expression(side: str) -> bool:
     """2x + y = 0 is an equation, and 0 is not its value. x, f(2), sin x and 2 + 3 name one."""
     side = re.sub(rf"\b[a-z]'?\([^()]*\)|{FUNCTIONS}|_\w+|(?<=\d) x (?=\d)", "", side).strip()
     letters = re.findall(rf"(?<![A-Za-z])[a-z{GREEK}]+", side)
-    return any(map(is_variable, letters)) and bool(re.search(r"[-+^√\d]|[xyz]{2}", side))
+    # A unit follows a number and a space, so the m of "m + 1" is none. 3X is no name of a point.
+    has_a_variable = any(map(is_variable, letters)) or re.search(
+        r"(?<!\d )(?<![\w/])[mgshl]\b|\d[XYZ]\b", side
+    )
+    return bool(has_a_variable and re.search(r"[-+^√\d]|[xyz]{2}", side))
 
 
 def _before(match: re.Match[str]) -> str:
@@ -146,7 +177,7 @@ def _can_answer(match: re.Match[str]) -> bool:
         return False
     *left, last = re.split("[,:;] ", WORD.split(before)[-1])[-1].split("=")
     is_an_equation = len(left) == 1 and not last.strip() and _is_an_expression(left[0])
-    return not is_an_equation and not times_a_variable(match)
+    return not is_an_equation and not is_only_a_part(match)
 
 
 def _unhedged(match: re.Match[str]) -> Quantity | None:

@@ -17,6 +17,7 @@ _WORD_VALUES = {
     **{word: n for n, word in enumerate(_SMALL.split("|"))},
     **{word: 10 * n for n, word in enumerate(_TENS.split("|"), 2)},
 }
+_CHINESE = "零一二三四五六七八九十"
 _SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "万": 4, "亿": 8}
 _UNITS = {
     "%": "percent|per cent",
@@ -62,7 +63,7 @@ NUMBER = re.compile(
     rf"|(?P<words>(?i:{_BELOW_100}(?: hundred(?: (?:and )?{_BELOW_100})?)?)))"
     rf"(?: ?(?P<scale>k|{'|'.join(_SCALES)})(?![A-Za-z]))?"
     r"(?=(?P<unit> ?(?:%|per cent|° ?[CF]\b|°|度|[毫厘千]?米|(?:square |cubic )?[A-Za-zμΩ]++"
-    r"(?:/[a-z]++)?(?:\^\d)?))?)"
+    r"(?:[/×][a-z]++)?(?:\^\d)?))?)"
 )
 _NOT_A_UNIT = re.compile(
     r"in|is|are|as|at|and|or|to|of|for|because|since|which|so|on|by|from|when|with|after|if"
@@ -70,8 +71,14 @@ _NOT_A_UNIT = re.compile(
 _POWERS = {"square": "^2", "cubic": "^3"}
 
 
+# After a number, a sum in words or an unknown function: " thirds", " plus x", "erf(1)".
+_GOES_ON = re.compile(
+    r" (?:squared|cubed|factorial|dozen|hundred|plus|minus|divided by|multiplied|and a half)\b"
+    r"|[- ](?:half|thirds?|quarter|fourths?|fifths?)\b"
+    r"| (?:over|times) (?:\d|ln|log|sin|cos|[b-zπ√]\b)| ?[a-z]+\((?!s\))"
+)
 # "x = ", "∠ABC ≈ ", "a_1 = "
-_NAME = re.compile(r"(?:m ?(?=∠))?([∠△]? ?[^\W\d]\w{0,3}) ?[=≈] ?")
+_NAME = re.compile(r"(?:m ?(?=∠))?([∠△]? ?(?![xyz]{2})[^\W\d]\w{0,3}) ?[=≈] ?")
 # The unit after a formula: the " cm^2" of "3 ln 2 cm^2".
 _LAST_UNIT = re.compile(r"(?: (?:square |cubic )?[A-Za-z]+(?:\^\d)?)?$")
 _PLAIN = re.compile(
@@ -97,6 +104,8 @@ class Quantity:
 def as_quantity(text: str) -> Quantity | None:
     """The number that all of `text` is, with at most a currency, a unit and a name: `x = 5 cm`."""
     text = text.strip().rstrip(". 。")
+    if numeral := re.fullmatch(f"([{_CHINESE}])个?", text):
+        return Quantity(text, Decimal(_CHINESE.index(numeral[1])), 0)
     name = _NAME.match(text)
     text = re.sub(r"^\+|(?<=^-) ", "", text[name.end() :] if name else text)
     match = NUMBER.match(text)
@@ -110,7 +119,7 @@ def as_quantity(text: str) -> Quantity | None:
 def quantity(match: re.Match[str]) -> Quantity | None:
     """The meaning of a match of NUMBER. None for 2x, a range such as 3-4, a date, and 1/0."""
     formula = _figures(match["words"]) if match["words"] else match["formula"]
-    if re.fullmatch(r"[\d.]+°?(?:-[\d.]+)+|\d+/\d+/\d+", formula) or times_a_variable(match):
+    if re.fullmatch(r"[\d.]+°?(?:-[\d.]+)+|\d+/\d+/\d+", formula) or is_only_a_part(match):
         return None
     if (ends := re.fullmatch(r"(\d+)°? - (\d+)", formula)) and int(ends[1][:99]) < int(
         ends[2][:99]
@@ -131,9 +140,12 @@ def quantity(match: re.Match[str]) -> Quantity | None:
     )
 
 
-def times_a_variable(match: re.Match[str]) -> bool:
-    """Whether a match of NUMBER is a coefficient. "5 a day" and "5 I think" are none."""
-    is_a_word = re.match(r" [aI] [a-z]{2}", match.string[match.end() : match.end() + 5])
+def is_only_a_part(match: re.Match[str]) -> bool:
+    """Whether what follows a match of NUMBER changes its value: "2x", "3 squared"."""
+    following = match.string[match.end() : match.end() + 16]
+    if _GOES_ON.match(following):
+        return True
+    is_a_word = re.match(r" [aI] [a-z]{2}", following)  # "5 a day", "5 I think"
     return not match["words"] and not is_a_word and is_variable(match["unit"] or "")
 
 

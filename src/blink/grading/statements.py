@@ -58,6 +58,7 @@ _OR = re.compile(r"\b(?:or|maybe|possibly|perhaps)\b|或")
 # A second guess beside a box: the " or 6" of "\boxed{5} or 6."
 _OR_AFTER = re.compile(r",? \(?or (?:maybe |possibly |perhaps )?(\S{1,12}?)\)?\.?(?=\n|$| [A-Z])")
 _OR_BEFORE = re.compile(r"(?<!\S)(-?[\d./]+|\(?[A-Z]\)?),? or $")
+# Before a cue that gives no answer: "whether the ", "my previous ".
 _NOT_ASSERTED = re.compile(
     r"\b(?:if|whether|unless|wrong|incorrect|previous|earlier|initial)(?: the| my)? $", re.I
 )
@@ -65,11 +66,17 @@ _DENIED_BOX = re.compile(r"(?:\b(?:not|than|instead of)|n't)(?: be)? $", re.I)
 _CONDITION = re.compile(r"\b(?:if|unless|otherwise|had)\b", re.I)
 # A sentence about another reading of the question: "(Note: with the hidden cubes, …)".
 _ASIDE = re.compile(
-    r"(?:^|\. )\W*(?:note|n\.?b|p\.?s|aside|alternatively|were|should (?:you|the))\b|^ ?\((?!\w\))"
-    r"|\b(?:if|unless|otherwise|had|assuming|suppos(?:e|ing)|in case|would be|might"
+    r"(?:^|\. )\W*(?:note|n\.?b|p\.?s|aside|alternatively|had|were|should (?:you|the))\b"
+    r"|^ ?\((?!\w\))|\b(?:if|unless|otherwise|assuming|suppos(?:e|ing)|in case"
     r"|some (?:say|may)|mistake(?:nly)?|tempting"
     r"|(?:other|another|different) (?:\w+ )?(?:question|reading|case))\b"
     r"|如果|假如|若|注:",
+    re.I,
+)
+# After "Answer: 12", a sentence about another case: "With the hidden cubes, the answer is 14."
+_OTHER_CASE = re.compile(
+    r"(?:^|\. )(?:for|with|without|including|excluding|counting|ignoring|when) [^,]+, "
+    r"|\b(?:could|may) (?:think|say|argue)\b|\b(?:would be|might)\b",
     re.I,
 )
 _SECOND_THOUGHT = re.compile(r"\b(?:wait|actually|correction|sorry|oops|hmm+|but no)\b", re.I)
@@ -170,7 +177,7 @@ class Reply:
                 either = given[-1].either or statement.either or bool(_OR.search(since))
                 given[-1] = Statement([*given[-1].parts, *statement.parts], either)
             else:
-                is_aside = self._is_aside(cue) and not _SECOND_THOUGHT.search(since)
+                is_aside = self._is_aside(cue, previous) and not _SECOND_THOUGHT.search(since)
                 given = asides if is_aside else firm
                 given.append(statement)
             previous = cue
@@ -199,9 +206,14 @@ class Reply:
     def _sentence_before(self, cue: re.Match[str]) -> str:
         return _SENTENCE_END.split(self.text[max(0, cue.start() - 160) : cue.start() + 1])[-1][:-1]
 
-    def _is_aside(self, cue: re.Match[str]) -> bool:
+    def _is_aside(self, cue: re.Match[str], previous: re.Match[str] | None) -> bool:
+        before = self._sentence_before(cue) + cue[0]
         rest = first_sentence(self.text[cue.end() : cue.end() + 80])
-        return bool(_ASIDE.search(self._sentence_before(cue) + cue[0]) or _CONDITION.search(rest))
+        after_a_label = previous and (previous["box"] or previous[0].endswith(":"))
+        if "final" in before.lower():  # "So if we add both, the final answer is 7."
+            return not _CONCLUSION.match(before) and bool(_ASIDE.search(before))
+        other_case = after_a_label and _OTHER_CASE.search(before)
+        return bool(other_case or _ASIDE.search(before) or _CONDITION.search(rest))
 
     def paragraph(self, start: int) -> str:
         """From `start` to the next blank line that does not follow a colon."""
