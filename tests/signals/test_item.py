@@ -86,13 +86,21 @@ def test_attention_of_another_response_is_refused():
 
 
 def test_a_full_item_fills_exactly_the_declared_signals():
-    signals = item_signals(*simulate_trace(np.random.default_rng(0), 100, TOP_LEFT), TOP_LEFT)
+    rows = simulate_trace(np.random.default_rng(0), 100, TOP_LEFT)
+    signals = stored_trace(*rows, boxes=TOP_LEFT).signals
+    assert (signals.pop("termination"), signals.pop("budget_reached")) == ("normal_stop", False)
     declared = FEATURES.schema.names
     assert list(signals) == declared[declared.index("length") :]
     too_long = {name for name in PREFIXES if int(name.split("_")[-1]) > 95}
     unmeasured = {*DROPS, *RELIANCE, *AGREEMENT, "heads"}
     assert {n for n in signals if signals[n] is None} == unmeasured | too_long
     assert {type(value) for value in signals.values()} == {int, float, type(None)}
+
+
+def test_rows_alone_give_no_signal_that_the_question_would_change():
+    rows = simulate_trace(np.random.default_rng(0), 100)
+    whole = stored_trace(*rows, choices=["7", "8"], boxes=TOP_LEFT).signals
+    assert item_signals(*rows, TOP_LEFT).items() <= whole.items()
 
 
 def test_reliance_by_span_leaves_out_forced_tokens():
@@ -112,7 +120,7 @@ def test_prefixes_count_from_the_first_reasoning_token(last, longest):
     v, text = attention["image"][first], attention["text"][first]
     expected = [v.mean(), v.sum() / (v + text).sum(), np.nanmean(generation["entropy"][first])]
     assert [signals[f"{n}_upto_{longest}"] for n in ("v", "share", "h")] == pytest.approx(expected)
-    assert signals[f"v_upto_{2 * longest}"] is None
+    assert signals.get(f"v_upto_{2 * longest}") is None
 
 
 def test_a_drop_is_the_log_probability_that_the_whole_answer_loses():

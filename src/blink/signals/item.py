@@ -5,6 +5,7 @@ from typing import Any
 from blink.attention.attention import Attention
 from blink.generation.response import Response
 from blink.generation.spans import Spans
+from blink.signals.shipped import BASIC, values_of
 from blink.tables import Row
 from blink.trace import Boxes, Trace
 
@@ -15,8 +16,6 @@ def stored_trace(generation: Row, attention: Row, **more: Any) -> Trace:
     return Trace(*parts, **{"id": generation.get("id", "")} | more)
 
 
-def item_signals(generation: Row, attention: Row, boxes: Boxes = None) -> dict[str, Any]:
-    """The shipped numbers of FEATURES for one item. One that it does not have is None."""
-    signals = stored_trace(dict(generation), dict(attention), boxes=boxes, own_signals={}).signals
-    del signals["termination"], signals["budget_reached"]
-    return signals
+def item_signals(generation: Row, attention: Row, boxes: Boxes = None) -> dict[str, float | None]:
+    """The signals that need no more than this. One that the item lacks is None or left out."""
+    return values_of(BASIC, stored_trace(dict(generation), dict(attention), boxes=boxes))

@@ -1,7 +1,7 @@
 """The signals that blink ships. A new one is a function here, and its columns in schema.py."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from blink.signals import causal, confidence, dilution, paper, prefixes
@@ -11,14 +11,21 @@ from blink.signals.schema import COUNTS, SIGNALS
 if TYPE_CHECKING:
     from blink.trace import Trace
 
-# Each gives some of the columns. One that a trace does not have is NaN or left out.
-SHIPPED: tuple[Callable[["Trace"], Mapping[str, float]], ...] = (
+Shipped = Callable[["Trace"], Mapping[str, float]]
+"""It gives some of the columns. One that a trace does not have is NaN or left out."""
+
+# These need only a response, its attention and the boxes. The others need the question as well, or
+# a further pass through the model.
+BASIC: tuple[Shipped, ...] = (
     paper.lengths,
     paper.uncertainty,
     paper.at_positions,
     paper.over_reasoning,
     dilution.windows,
     prefixes.first_tokens,
+)
+SHIPPED: tuple[Shipped, ...] = (
+    *BASIC,
     causal.reliance,
     causal.blindfold_drops,
     confidence.answer_probability,
@@ -30,15 +37,19 @@ _NONE_YET = dict.fromkeys((*COUNTS, *SIGNALS))
 
 
 def shipped_values(trace: "Trace") -> dict[str, Any]:
-    """How the response ended, and every number of FEATURES that comes from the trace alone."""
-    values: dict[str, Any] = {
+    """How the response ended, and every column of FEATURES that comes from the trace alone."""
+    return {
         "termination": trace.spans.termination,
         "budget_reached": trace.response.budget_reached,
         **_NONE_YET,
         "heads": pack_heads(trace),
+        **values_of(SHIPPED, trace),
     }
-    for function in SHIPPED:
-        for column, value in function(trace).items():
-            if math.isfinite(value):
-                values[column] = int(value) if column in COUNTS else float(value)
-    return values
+
+
+def values_of(functions: Iterable[Shipped], trace: "Trace") -> dict[str, float | None]:
+    return {
+        column: (int if column in COUNTS else float)(value) if math.isfinite(value) else None
+        for function in functions
+        for column, value in function(trace).items()
+    }

@@ -1,5 +1,6 @@
 """The panels that draw a trace. Figure 1 and `Trace.plot` are made of them."""
 
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ _V = {"color": BLUE, "linewidth": 1.6}
 _EVIDENCE = {"color": GREEN, "linestyle": "-."}
 _DILUTION = {"color": INK, "linestyle": "--", "linewidth": 0.9}
 _FORCED: dict[str, Any] = SHADE | {"color": "#fbeccd"}
-_POINTS = 80
+_MOST_POINTS = 150
 _NO_FONT = "the viewer shows this text, as no font here has its script"
 
 DILUTION_NOTE = "The dashed line is what a growing text alone would do to V."
@@ -111,8 +112,12 @@ def _diluted(trace: Trace) -> Floats:
     return line * trace.v[start].sum() / line[start].sum()
 
 
+def tokens_per_point(tokens: int) -> int:
+    return ceil(tokens / _MOST_POINTS)
+
+
 def _edges(tokens: int) -> NDArray:
-    return np.linspace(0, tokens, min(tokens, _POINTS) + 1)
+    return np.append(np.arange(0, tokens, tokens_per_point(tokens)), tokens)
 
 
 def _middles(edges: NDArray) -> Floats:
@@ -121,5 +126,5 @@ def _middles(edges: NDArray) -> Floats:
 
 
 def _smooth(values: NDArray) -> Floats:
-    """Means over equal parts of the response, leaving out forced tokens."""
+    """Means over a few tokens each, leaving out forced tokens."""
     return sampled_mean_of(values).over(_edges(len(values)))

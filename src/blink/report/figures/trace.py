@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from io import BytesIO
+from string import ascii_uppercase
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -62,13 +63,9 @@ def _draw(trace: Trace, moments: list[int]) -> Figure:
     above = _TITLES + sum(heights) + _GAP * len(heights) + 0.1 if pictures else 0.1
     curves = _ATTENTION + (2 if trace.reliance is None else 3) * (_OTHER + _GAP)
     note = wrap(_note(trace, len(pictures)), _WIDTH - 0.24)
-    asked = f"{wrap(panels.legible(trace.question), 2 * _WIDTH - 4, lines=1)}  " * bool(
-        trace.question
-    )
-    answer = wrap(panels.legible(trace.answer or "none found"), 2.5, lines=1)
     sheet = Sheet(
         f"Where {trace.model or 'the model'} looked",
-        f"{asked}Answer: {answer}",
+        _question_and_answer(trace),
         _WIDTH,
         above + curves + 0.6 + text_height(note),
         panels.legend(trace),
@@ -81,12 +78,23 @@ def _draw(trace: Trace, moments: list[int]) -> Figure:
     return sheet.figure
 
 
+def _question_and_answer(trace: Trace) -> str:
+    answer = trace.answer or "none found"
+    options = dict(zip(ascii_uppercase, trace.choices or (), strict=False))
+    if answer in options:
+        answer = f"({answer}) {options[answer]}"
+    question = wrap(panels.legible(trace.question), 3 * _WIDTH, lines=1)
+    return f"{question} Answer: {wrap(panels.legible(answer), _WIDTH / 2, lines=1)}"
+
+
 def _note(trace: Trace, pictures: int) -> str:
     tint = "The tint is attention at the dotted tokens, on one scale."
     sentences = [NO_GEOMETRY if trace.attention.rects is None else tint]
     if pictures < len(trace.sources):
         sentences.append(f"These are the {pictures} pictures that it looked at most.")
     sentences.append(f"{panels.DILUTION_NOTE} Image share is V over all attention on the prompt.")
+    if (width := panels.tokens_per_point(len(trace.v))) > 1:
+        sentences.append(f"Curves are means over {width} tokens.")
     if trace.reliance is not None:
         sentences.append(RELIANCE_CAVEAT)
     return " ".join(sentences)

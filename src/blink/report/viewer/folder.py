@@ -15,6 +15,8 @@ from blink.stats.cutoffs import CONFIDENT_AND_BLIND, quadrant
 from blink.tables import Row
 from blink.trace import Skipped, Trace
 
+_VERDICTS = {"user": "your own", "model": "model-labelled, by the judge"}
+
 
 class ViewerCell(NamedTuple):
     model: str
@@ -63,8 +65,8 @@ def _facts(grade: Row, features: Row) -> dict[str, str]:
     facts = {"Answer": grade["extracted"] or "none found"}
     if grade["answer"] is not None:
         facts["Reference"] = grade["answer"]
-    if grade["overruled"]:
-        facts["Verdict"] = "your own"
+    if whose := _VERDICTS.get("user" if grade["overruled"] else grade.get("labelled_by") or ""):
+        facts["Verdict"] = whose
     if features.get("reward") is not None:
         facts["Reward"] = f"{features['reward']:g}"
     return facts
