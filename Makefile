@@ -2,7 +2,7 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: install demo test lint format bench
+.PHONY: install demo test sweep lint format bench
 
 install: .venv/installed
 
@@ -18,6 +18,11 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadscope
+
+# Every model type: the tests that `make test` runs on a few, the whole workflow, and the docs' list.
+sweep: install
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadscope -m sweep
+	$(BIN)/python -m tests.model_types
 
 lint: install
 	$(BIN)/ruff check

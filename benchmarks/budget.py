@@ -11,6 +11,7 @@ import yaml
 from transformers import AutoModelForImageTextToText
 
 from benchmarks.shapes import configure
+from blink.attention.reference import ROWS
 from blink.generation.engines.vllm import batch_limits
 from blink.generation.settings import GenerationSettings
 
@@ -37,6 +38,9 @@ def budget(name: str, entry: dict) -> dict[str, float]:
     # The embeddings, and DeepStack's three more levels for seven pictures.
     inputs = 2 * text.hidden_size * (context + 4 * 7 * entry["max_image_tokens"])
     forward = inputs + narrow * context + wide * 1024
+    # verify takes the prompt whole. Then one layer has a few rows of weights, and K and V per head.
+    prompt = context - GenerationSettings().max_tokens
+    eager = text.num_attention_heads * context * (ROWS * (2 + 4 + 2) + 2 * 2 * 128) + ROWS * logits
     sequences, batched = batch_limits(VLLM_SHARE * CARD - weights)
     step = (narrow + wide) * batched + 4 * logits * sequences
     needs = {
@@ -44,7 +48,7 @@ def budget(name: str, entry: dict) -> dict[str, float]:
         "generate (transformers)": weights + forward + 1.25 * kv * context,
         "calibrate": weights + forward,
         "attend": weights - unused + forward + 4 * 2**25,
-        "verify": weights + forward + 128 * logits,
+        "verify": weights + inputs + max((narrow + wide + kv) * prompt, kv * context + eager),
         "blindfold": weights + forward + kv * context + 128 * logits,
     }
     return {"weights": weights} | {rule: need + CUDA_CONTEXT for rule, need in needs.items()}

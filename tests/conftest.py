@@ -15,7 +15,7 @@ def checkpoint(tmp_path_factory):
     """family → the folder of its tiny random checkpoint."""
     from tests import tiny
 
-    return cache(lambda family: tiny.save(tmp_path_factory.mktemp(family), family))
+    return cache(lambda family: tiny.save(tmp_path_factory.mktemp("tiny"), family))
 
 
 @pytest.fixture(scope="session")

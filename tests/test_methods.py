@@ -47,7 +47,7 @@ def numbers(load):
     response = made_up_response(prompt, 80) | {"logprob": np.linspace(-7, -5, 80)}
     tokens, positions = response["token_ids"], response["positions"]
     attention = replay(model, prompt, tokens, positions, [1, 4]).row()
-    print('OLD', summary({k:v for k,v in attention.items() if k!='head_bins'}))
+    print("OLD", summary({k: v for k, v in attention.items() if k != "head_bins"}))
     box = {"picture": 0, "x0": 0, "y0": 0, "x1": 0.4, "y1": 0.4}
     return {
         "generations": respond(model, [item()], max_tokens=12)["0"],

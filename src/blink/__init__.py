@@ -7,6 +7,8 @@ from blink.errors import BlinkError
 
 if TYPE_CHECKING:
     from blink.grading.grade import grade
+    from blink.models.families.family import Family
+    from blink.models.families.registry import register_family
     from blink.monitor.monitor import Monitor
     from blink.signals.registry import signal
     from blink.stats.analysis import analyze, compare
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "BlinkError",
+    "Family",
     "Monitor",
     "Trace",
     "Tracer",
@@ -24,10 +27,12 @@ __all__ = [
     "compare",
     "grade",
     "open_study",
+    "register_family",
     "signal",
 ]
 
 _HOMES = {
+    "Family": "blink.models.families.family",
     "Monitor": "blink.monitor.monitor",
     "Trace": "blink.trace",
     "Tracer": "blink.tracer",
@@ -35,6 +40,7 @@ _HOMES = {
     "analyze": "blink.stats.analysis",
     "compare": "blink.stats.analysis",
     "grade": "blink.grading.grade",
+    "register_family": "blink.models.families.registry",
     "signal": "blink.signals.registry",
 }
 

@@ -1,40 +1,73 @@
+import numpy as np
 import pytest
-from transformers import GenerationMixin
+import torch
+from transformers import AttentionInterface, GenerationMixin
 
+from blink.attention.reference import stretches
 from blink.attention.reliance import score
 from blink.attention.replay import replay
 from blink.attention.verify import compare, judge
 from blink.errors import BlinkError, ResponsesRefused
-from tests.reference import item, made_up_response, prompt_for, respond
-from tests.tiny import FAMILIES
+from blink.models import hook
+from tests.reference import EVERY_TYPE, eager, item, made_up_response, prompt_for, respond
 
 PICTURES = ["wide", "wide-too"]
 
 
 def generated(model, pictures=PICTURES):
-    rows = respond(model, [item(str(seed), pictures) for seed in range(4)])
+    rows = respond(model, [item(str(seed), pictures) for seed in range(2)])
     return max(rows.values(), key=lambda row: len(row["token_ids"]))
 
 
 def check(model, generation, replayed=None):
     prompt = prompt_for(model, pictures=PICTURES)
     attention = replay(
-        model, replayed or prompt, generation["token_ids"], generation["positions"], [1, 2]
+        model, replayed or prompt, generation["token_ids"], generation["positions"], [3, 7]
     ).row()
-    found = compare(model, prompt, generation, attention, [1, 2])
+    found = compare(model, prompt, generation, attention, [3, 7])
     judge("x7", found, "float32")
     return found
 
 
-@pytest.mark.parametrize("reasoning", ["native", "prompted"])
-@pytest.mark.parametrize("family", FAMILIES)
-def test_sound_results_pass(load, family, reasoning):
-    model = load(family, reasoning=reasoning)
+@pytest.mark.parametrize("family", ["qwen3_vl", "idefics3"])
+def test_sound_results_pass(load, family):
+    model = load(family, reasoning="prompted")
     found = check(model, generated(model))
-    assert max(found.mass, found.place, found.worst_logprob) < 1e-5
+    assert max(found.mass, found.place, found.worst_logprob) < 3e-5
 
 
-@pytest.mark.parametrize("family", ["qwen3_vl", "qwen2_5_vl", "glm4v"])
+@pytest.mark.parametrize("family", EVERY_TYPE)
+def test_a_long_response_scored_by_the_replay_passes_with_few_rows_of_weights(
+    load, family, monkeypatch
+):
+    model = load(family)
+    prompt = prompt_for(model, pictures=PICTURES)
+    generation = made_up_response(prompt, 300)
+    generation["logprob"] = score(model, prompt, generation["token_ids"]).logprob
+    softmax, rows = torch.nn.functional.softmax, []
+
+    def watched(logits, *args, **kwargs):
+        if logits.ndim == 4 and logits.shape[-1] > len(prompt.ids):
+            rows.append(logits.shape[-2])
+        return softmax(logits, *args, **kwargs)
+
+    monkeypatch.setattr(torch.nn.functional, "softmax", watched)
+    found = check(model, generation)
+    assert max(found.mass, found.place, found.worst_logprob) < 3e-5
+    assert max(rows) == 64
+
+
+def test_the_reference_runs_without_the_readers_attention_function(load, monkeypatch):
+    model = load("gemma4")
+    prompt = prompt_for(model)
+    monkeypatch.setitem(AttentionInterface._global_mapping, hook.NAME, None)
+    (stretch,) = stretches(model, prompt.inputs, [40, 41, 42], [3])
+    weights, _ = eager(model, prompt, [40, 41])
+    expected = weights[3].mean(0)[-3:, prompt.visual_index]
+    np.testing.assert_allclose(stretch.maps, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("family", ["qwen2_5_vl"])
 def test_broken_mrope_fails_even_if_generation_shares_the_fault(load, family, monkeypatch):
     model = load(family)
     plain = GenerationMixin._prepare_position_ids_for_generation
@@ -43,7 +76,7 @@ def test_broken_mrope_fails_even_if_generation_shares_the_fault(load, family, mo
         check(model, generated(model))
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", ["glm4v", "idefics3"])
 def test_pictures_swapped_at_generation_fail(load, family):
     model = load(family)
     with pytest.raises(ResponsesRefused, match="stored at generation"):

@@ -1,48 +1,21 @@
 """Checkpoints as trainers leave them: each loads, or is refused with the file and the remedy."""
 
 import json
-import shutil
-from fnmatch import fnmatch
-from pathlib import Path
+from importlib.util import find_spec
 
-import huggingface_hub
 import pytest
 import torch
 from pydantic import ValidationError
 from safetensors.torch import load_file, save_file
 
+from blink.attention.reliance import score
 from blink.errors import BlinkError
 from blink.generation.engines import choice
 from blink.generation.settings import GenerationSettings
 from blink.models.chat import Chat
 from blink.models.checkpoint import fetch
 from blink.models.settings import ModelSettings
-from tests.reference import PICTURES, item, prompt_for, respond
-
-LORA = "base_model.model.model.language_model.layers.0.self_attn.q_proj.lora_A.weight"
-
-
-@pytest.fixture
-def folder(checkpoint, tmp_path):
-    return shutil.copytree(checkpoint("qwen3_vl"), tmp_path / "copy")
-
-
-@pytest.fixture
-def hub(folder, tmp_path, monkeypatch):
-    """Serves `folder` under any name, and gives the place that it is downloaded to."""
-    snapshot = tmp_path / "snapshots" / "abc123"
-
-    def download(name, revision, allow_patterns, ignore_patterns):
-        for file in filter(Path.is_file, folder.rglob("*")):
-            path = file.relative_to(folder).as_posix()
-            allowed = any(fnmatch(path, pattern) for pattern in allow_patterns)
-            if allowed and not any(fnmatch(path, pattern) for pattern in ignore_patterns or ()):
-                (snapshot / path).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(file, snapshot / path)
-        return snapshot
-
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
-    return snapshot
+from tests.reference import PICTURES, item, made_up, prompt_for, respond
 
 
 def chat_for(folder, **settings):
@@ -58,25 +31,18 @@ def edit_json(file, **values):
     file.write_text(json.dumps(json.loads(file.read_text()) | values))
 
 
-@pytest.mark.parametrize("place", [".", "lora_adapter"])
-def test_an_adapter_is_never_left_out(folder, hub, place):
-    (folder / place).mkdir(exist_ok=True)
-    (folder / place / "adapter_config.json").write_text("{}")
-    save_file({LORA: torch.ones(2, 64)}, folder / place / "adapter_model.safetensors")
-    for name in (str(folder), "org/model"):
-        with pytest.raises(BlinkError, match=f"adapter.*{LORA}"):
-            fetch(name, None)
-    assert not (hub / "model.safetensors").exists()
-
-
 def test_a_file_of_weights_that_nothing_loads_is_refused(folder):
     save_file({"projector.weight": torch.ones(2)}, folder / "extra.safetensors")
     with pytest.raises(BlinkError, match=r"extra\.safetensors.*projector\.weight"):
         fetch(str(folder), None)
 
 
-@pytest.mark.parametrize("method", ["awq", "compressed-tensors"])
-def test_a_quantised_checkpoint_is_refused_before_its_weights_are_downloaded(folder, hub, method):
+@pytest.mark.parametrize("method", ["awq", "compressed-tensors", "unheard-of"])
+def test_a_quantised_checkpoint_without_its_library_is_refused_before_its_weights_come(
+    folder, hub, method
+):
+    if find_spec({"awq": "gptqmodel"}.get(method, method.replace("-", "_"))):
+        pytest.skip("The library is installed.")
     edit_json(folder / "config.json", quantization_config={"quant_method": method})
     with pytest.raises(BlinkError, match=method):
         fetch("org/model", None)
@@ -180,3 +146,36 @@ def test_float16_runs_and_the_patch_embedding_is_linear(load, family):
     row = respond(model, [item()], max_tokens=4)["0"]
     assert row["prompt_token_ids"].tolist() == prompt_for(model).ids
     assert (row["logprob"] <= 0).all()
+
+
+def test_fp8_weights_run_with_their_scales(load, folder):
+    whole = load(folder)
+    prompt, (tokens, _) = prompt_for(whole), made_up(20)
+    expected = score(whole, prompt, tokens).logprob
+    weights, quantised = load_file(folder / "model.safetensors"), {}
+    for name, weight in weights.items():
+        if "language_model" in name and name.endswith("_proj.weight"):
+            scale = weight.abs().max() / 448
+            quantised[name] = (weight / scale).to(torch.float8_e4m3fn)
+            quantised[f"{name}_scale_inv"] = scale.expand([n // 32 for n in weight.shape]).clone()
+    add_weights(folder, quantised)
+    method = {"quant_method": "fp8", "weight_block_size": [32, 32]}
+    method["modules_to_not_convert"] = ["lm_head", "model.visual"]
+    edit_json(folder / "config.json", quantization_config=method)
+    gaps = abs(score(load(folder), prompt, tokens).logprob - expected)
+    assert 0 < gaps.mean() < 0.1
+
+
+def test_a_template_with_a_switch_is_told_to_think(folder):
+    template = folder / "chat_template.jinja"
+    template.write_text(template.read_text() + "{{ 'on' if enable_thinking else 'off' }}")
+    native = chat_for(folder).prompt(["", "Hi"], [PICTURES["wide"]])
+    assert native.text.endswith("on")
+
+
+def test_a_template_that_prints_the_date_gives_the_same_prompt_every_day(folder):
+    template = folder / "chat_template.jinja"
+    template.write_text("{{ strftime_now('%d %B %Y') }}" + template.read_text())
+    assert (
+        chat_for(folder).prompt(["", "Hi"], [PICTURES["wide"]]).text.startswith("01 January 2026")
+    )

@@ -1,16 +1,47 @@
+import json
 import shutil
+from types import SimpleNamespace as Namespace
 
 import pytest
+from huggingface_hub import HfApi
 from safetensors.torch import load_file, save_file
 
+from blink.digests import file_digest
 from blink.errors import BlinkError
-from blink.models.checkpoint import fetch
+from blink.models.checkpoint import fetch, same_weights
+from tests.conftest import SMOLVLM
 
 
-def test_an_unsupported_architecture_is_refused_with_the_supported_ones(tmp_path):
-    (tmp_path / "config.json").write_text('{"model_type": "qwen3_5"}')
-    with pytest.raises(BlinkError, match=r"'qwen3_5'.*glm4v.*qwen3_vl.*own-model"):
-        fetch(str(tmp_path), None)
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ({"model_type": "llama"}, "does not know as an image-text model"),
+        ({"model_type": "internvl_chat", "auto_map": {}}, "code of its own.*-hf"),
+        ({"model_type": "mllama"}, "cross-attention"),
+        ({"model_type": "florence2"}, "cross-attention"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_before_its_weights_come(folder, hub, config, cause):
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(BlinkError, match=cause):
+        fetch("org/model", None)
+    assert not (hub / "model.safetensors").exists()
+
+
+def test_a_copy_of_the_hubs_files_is_known_without_a_download(folder, hub, monkeypatch):
+    weights = folder / "model.safetensors"
+    listed = Namespace(rfilename=weights.name, lfs=Namespace(sha256=file_digest(weights)))
+    monkeypatch.setattr(HfApi, "model_info", lambda *_, **__: Namespace(siblings=[listed]))
+    assert same_weights(fetch(str(folder), None), "org/model", hub.name)
+    assert not (hub / weights.name).exists()
+    weights.write_bytes(weights.read_bytes()[:-1] + b"!")
+    assert not same_weights(fetch(str(folder), None), "org/model", hub.name)
+
+
+def test_a_copy_of_a_downloaded_checkpoint_is_the_same_weights(smolvlm, tmp_path):
+    for file in smolvlm.glob("*.*"):
+        (tmp_path / file.name).symlink_to(file)
+    assert same_weights(fetch(str(tmp_path), None), SMOLVLM, smolvlm.name)
 
 
 def test_a_folder_is_known_by_its_content(checkpoint, tmp_path):

@@ -9,7 +9,7 @@ import yaml
 
 from blink import config
 from blink.errors import BlinkError
-from blink.models.devices import claim, placement
+from blink.models.devices import claim, fitting, placement
 from blink.models.settings import ModelSettings
 from blink.workflow.plan import Plan
 
@@ -108,3 +108,14 @@ def test_claiming_does_not_start_cuda_which_would_fix_the_visible_devices(
         monkeypatch.setattr(torch.cuda, starts_cuda, lambda *_: pytest.fail("CUDA started"))
     with claim(ModelSettings(checkpoint="m"), tmp_path):
         assert os.environ["CUDA_VISIBLE_DEVICES"] == "0"
+
+
+def test_an_apple_gpu_is_taken_if_there_is_one(gpus, monkeypatch):
+    gpus()
+    with pytest.raises(BlinkError, match="no Apple GPU"):
+        placement(ModelSettings(checkpoint="m", device="mps"))
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert placement(ModelSettings(checkpoint="m")) == ("mps", "bfloat16")
+    assert placement(ModelSettings(checkpoint="m", device="cpu")) == ("cpu", "float32")
+    with pytest.raises(BlinkError, match="does not fit"), fitting("Item 1"):
+        raise RuntimeError("MPS backend out of memory (MPS allocated: 17.55 GB)")

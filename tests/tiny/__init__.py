@@ -50,7 +50,7 @@ def save(folder, family, seed=0):
     torch.manual_seed(seed)
     network = tf.AutoModelForImageTextToText.from_config(config)
     with torch.no_grad():
-        head = network.lm_head.weight
+        head = network.get_output_embeddings().weight
         # A constant that no layer writes to lets one column of the head act as a bias.
         network.get_input_embeddings().weight.normal_(std=0.5)[:, 0] = 4
         for name, weight in network.get_decoder().named_parameters():

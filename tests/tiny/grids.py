@@ -8,7 +8,7 @@ _QWEN = ["<|vision_start|>", "<|image_pad|>", "<|vision_end|>", "<|video_pad|>"]
 _GLM = ["<|begin_of_image|>", "<|image|>", "<|end_of_image|>", "<|video|>"]
 
 
-def _rope(sections, **more):
+def rope(sections, **more):
     return {"rope_type": "default", "rope_theta": 100.0, "mrope_section": sections, **more}
 
 
@@ -31,10 +31,10 @@ def _qwen(third):
     vision |= {"out_hidden_size": 64, "patch_size": patch, "initializer_range": 0.08}
     if third:
         vision |= {"deepstack_visual_indexes": [0, 1], "num_position_embeddings": 64}
-        text = {"head_dim": 16, "rope_parameters": _rope([4, 2, 2], mrope_interleaved=True)}
+        text = {"head_dim": 16, "rope_parameters": rope([4, 2, 2], mrope_interleaved=True)}
         return processor, tf.Qwen3VLConfig, text, {"vision_config": vision, **ids}
     vision |= {"fullatt_block_indexes": [1]}
-    text = {"rope_parameters": _rope([2, 3, 3])}
+    text = {"rope_parameters": rope([2, 3, 3])}
     return processor, tf.Qwen2_5_VLConfig, text, {"vision_config": vision, **ids}
 
 
@@ -54,7 +54,7 @@ def glm4v():
     ids = {f"{name}_token_id": token for name, token in zip(names, ids, strict=True)}
     vision = {"depth": 2, "hidden_size": 32, "intermediate_size": 48, "num_heads": 2}
     vision |= {"out_hidden_size": 64, "image_size": 112, "initializer_range": 0.15}
-    text = {"rope_parameters": _rope([2, 1, 1], partial_rotary_factor=0.5)}
+    text = {"rope_parameters": rope([2, 1, 1], partial_rotary_factor=0.5)}
     return processor, tf.Glm4vConfig, text, {"vision_config": vision, **ids}
 
 
@@ -75,7 +75,7 @@ def qwen3_5():
     """Only layers 3 and 7 attend. The others are linear."""
     processor, _, text, rest = qwen3_vl()
     del rest["vision_config"]["deepstack_visual_indexes"]
-    text["rope_parameters"] = _rope([2, 1, 1], mrope_interleaved=True, partial_rotary_factor=0.5)
+    text["rope_parameters"] = rope([2, 1, 1], mrope_interleaved=True, partial_rotary_factor=0.5)
     text |= {"linear_key_head_dim": 8, "linear_value_head_dim": 8}
     text |= {"linear_num_key_heads": 2, "linear_num_value_heads": 4}
     return processor, tf.Qwen3_5Config, text, rest

@@ -13,6 +13,7 @@ dependencies:
       - jinja2>=3.1
       - num2words>=0.5
       - numpy>=2.0
+      - peft>=0.22
       - pillow>=11.3
       - pyarrow>=21.0
       - pydantic>=2.11

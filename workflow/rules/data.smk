@@ -17,7 +17,7 @@ rule weights:
         f"{LOGS}/weights/{{model}}.log",
     localrule: True
     conda:
-        "../envs/analysis.yaml"
+        "../envs/attention.yaml"
     params:
         command=calls.command,
     shell:

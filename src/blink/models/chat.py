@@ -12,14 +12,21 @@ from numpy.typing import ArrayLike, NDArray
 from PIL.Image import Image
 from tokenizers import AddedToken
 from tokenizers.decoders import DecodeStream
-from transformers import AutoConfig, GenerationConfig
+from transformers import GenerationConfig
 from transformers.utils import logging
 
 from blink.errors import BlinkError
 from blink.files import digest
+from blink.models.architecture import check_architecture, load_config
 from blink.models.families.registry import family_of
 from blink.models.layers import left_out
-from blink.models.processor import check_forced_text, load_processor, system_message
+from blink.models.processor import (
+    check_forced_text,
+    load_processor,
+    render,
+    system_message,
+    template_options,
+)
 from blink.models.prompt import CUT, Picture, Prompt, per_token
 from blink.models.settings import ModelSettings
 from blink.models.twin import unwrap
@@ -48,7 +55,9 @@ class Chat:
     ) -> None:
         self.processor, self.tokenizer = processor, processor.tokenizer
         self.config, self.text_config, self.settings = config, config.get_text_config(), settings
-        self.image_token_id: int = self._image_token_id()
+        check_architecture(config, settings.checkpoint)
+        self.image_token_id: int = config.image_token_id  # The processor's can be a start marker.
+        self.template_options = template_options(processor, settings)
         self.family = family_of(processor, config, settings)
         limit = settings.max_image_tokens
         self.size_limit = self.family.size_limit(limit) if limit and self.family else {}
@@ -76,7 +85,7 @@ class Chat:
         logging.disable_progress_bar()
         saved = (folder / "generation_config.json").exists()
         generation_config = GenerationConfig.from_pretrained(folder) if saved else None
-        config = AutoConfig.from_pretrained(folder)
+        config = load_config(folder, settings.checkpoint)
         chat = cls(load_processor(folder, settings), config, generation_config, settings)
         chat.folder, chat.encodings = folder, encodings
         return chat
@@ -99,18 +108,6 @@ class Chat:
         """Checkpoints that agree in this can be read in the same layers."""
         text = self.text_config
         return f"{self.config.model_type}, {text.num_hidden_layers} layers of {text.hidden_size}"
-
-    def _image_token_id(self) -> int:
-        """The configuration's. The processor's can be a start marker."""
-        name, kind = self.settings.checkpoint, self.config.model_type
-        if self.config.is_encoder_decoder or getattr(self.text_config, "cross_attention_layers", 0):
-            raise BlinkError(
-                f"blink cannot read {name} ({kind}): it sees pictures through cross-attention, so "
-                "they have no share of the attention on the text."
-            )
-        if not isinstance(token := getattr(self.config, "image_token_id", None), int):
-            raise BlinkError(f"blink cannot read {name} ({kind}): it names no `image_token_id`.")
-        return token
 
     def check_layers(self, layers: Collection[int]) -> None:
         """Refuse grounding layers that do not exist, or do not always see the picture."""
@@ -152,7 +149,7 @@ class Chat:
         messages = [{"role": "user", "content": content}]
         if system:
             messages.insert(0, system_message(self.processor, self._literal(system)))
-        text = self.processor.apply_chat_template(messages, add_generation_prompt=True)
+        text = render(self.processor, messages, self.template_options)
         opener = self.settings.opener if lead and self.settings.reasoning == "prompted" else ""
         text += (" " if opener and text.endswith(":") else "") + opener
 
@@ -218,7 +215,7 @@ class Chat:
                 f"The processor of {name} made {total} visual tokens, where blink expected "
                 f"{' + '.join(map(str, counts)) if total else 'some'}."
             )
-        if rects is None and limit and max(counts) > limit:
+        if limit and max(counts) > limit:
             raise BlinkError(
                 f"A picture takes {max(counts)} visual tokens, and blink does not know how to make "
                 f"{name} keep to `max_image_tokens: {limit}`. Leave that out and set the size in "

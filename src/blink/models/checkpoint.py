@@ -1,35 +1,26 @@
-"""Finding a checkpoint, fixing its identity, and refusing one that blink cannot read."""
+"""Finding a checkpoint, on the hub or in a folder, and fixing its identity."""
 
-import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from blink.digests import file_digest
 from blink.errors import BlinkError
 from blink.files import Format, digest
+from blink.models import folders
 from blink.models.settings import ModelSettings
 
-# config.json's model_type → the class in blink.models.families, imported only when needed.
-FAMILIES = {
-    "glm46v": "glm4v:Glm4V",
-    "glm4v": "glm4v:Glm4V",
-    "idefics3": "idefics3:Idefics3",
-    "qwen2_5_vl": "qwen2_5_vl:Qwen25VL",
-    "qwen3_vl": "qwen3_vl:Qwen3VL",
-}
 CHECKPOINT = Format("checkpoint", 1)
-_FILES = ["*.json", "*.jinja", "*.txt", "*.model", "*.safetensors"]
-_LONGEST_HEADER = 100_000_000
-_CONFIGS = ["config.json", "*adapter_config.json"]
+# Asked for with files that may not exist, as the hub warns when nothing matches.
+_CONFIGS = ["config.json", folders.ADAPTER_CONFIG]
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     name: str
     revision: str
-    """The hub's commit, or a digest of a folder's content."""
+    """The hub's commit, or a digest of a folder. An adapter's goes on with "+" and its base's."""
     local: bool
 
     @classmethod
@@ -38,128 +29,146 @@ class Checkpoint:
         return cls(content["name"], content["revision"], content["local"])
 
     def folder(self) -> Path:
-        """Where the files are. A commit that is already downloaded needs no network."""
-        if self.local:
-            return Path(self.name)
-        from huggingface_hub import try_to_load_from_cache
+        """Whole weights, with any adapter in lora_adapter/. What is downloaded needs no network."""
+        own, _, of_base = self.revision.partition("+")
+        folder = Path(self.name) if self.local else _cached(self.name, own)
+        folder = folder or _download_whole(self.name, own)
+        base = folders.base_of(folder)
+        whole = base and Checkpoint(base[0], of_base, Path(base[0]).is_dir()).folder()
+        return folders.assemble(folder, whole)
 
-        cached = try_to_load_from_cache(self.name, "config.json", revision=self.revision)
-        if isinstance(cached, str) and _has_weights(Path(cached).parent):
-            return Path(cached).parent
-        return _download(self.name, self.revision, _FILES)
+    def has_changed(self) -> bool:
+        """Whether a local folder, its own or its base's, is no longer the one that was digested."""
+        if not self.local:
+            return False
+        own, _, of_base = self.revision.partition("+")
+        base = folders.base_of(Path(self.name))
+        base_changed = base and Path(base[0]).is_dir() and _content(Path(base[0])) != of_base
+        return bool(base_changed) or _content(Path(self.name)) != own
 
 
 def fetch(name: str, revision: str | None) -> Checkpoint:
-    """Download or digest a checkpoint, looking at its architecture before its weights."""
-    local = Path(name).is_dir()
-    folder = Path(name) if local else _download(name, revision, _CONFIGS)
-    _refuse_adapters(name, folder, local)
-    _check(name, folder)
-    if not local:
-        folder = _download(name, folder.name, _FILES)
-    if not _has_weights(folder):
-        raise BlinkError(f"{name} lacks its .safetensors weights. Save it with save_pretrained.")
-    _refuse_unread_files(name, folder)
-    return Checkpoint(name, _content(folder) if local else folder.name, local)
+    """Download or digest a checkpoint, and an adapter's base. `revision` may be a Checkpoint's."""
+    wanted, _, of_base = (revision or "").partition("+")
+    folder, own = _fetch(name, wanted or None)
+    if base := folders.base_of(folder):
+        try:
+            whole, of_base = _fetch(base[0], of_base if of_base and own == wanted else base[1])
+            if folders.adapter_in(whole):
+                raise BlinkError("It has an adapter of its own. Merge that one into it.")
+        except BlinkError as error:
+            raise BlinkError(
+                f"{name} is an adapter for {base[0]}, as `base_model_name_or_path` says in its "
+                f"{folders.ADAPTER_CONFIG}. {error}"
+            ) from error
+        own += f"+{of_base}"
+    return Checkpoint(name, own, Path(name).is_dir())
 
 
 def files_state(settings: ModelSettings) -> str:
-    """A local checkpoint's revision as it is now. It is constant for one on the hub."""
-    return _content(Path(settings.checkpoint))
+    """Changes with a local checkpoint, or its local base. It is constant for one on the hub."""
+    folder = Path(settings.checkpoint)
+    base = folders.base_of(folder)
+    return _content(folder) + (f"+{_content(Path(base[0]))}" if base else "")
 
 
-def _files(folder: Path) -> list[Path]:
-    patterns = [*_FILES, "*/adapter_config.json"]
-    return sorted(file for pattern in patterns for file in folder.glob(pattern))
+def same_weights(found: Checkpoint, name: str, revision: str) -> bool:
+    """Whether `found` is that checkpoint, or a folder with a copy of its files from the hub."""
+    if found.revision == revision:
+        return True
+    own, _, of_base = found.revision.partition("+")
+    commit, _, wanted_base = revision.partition("+")
+    if not found.local or len(commit) != 40 or of_base != wanted_base:
+        return False
+    if cached := _cached(name, commit):
+        return own == _content(cached)
+    from huggingface_hub import HfApi
+
+    # The hub knows the SHA-256 of each large file, so only the small ones are downloaded.
+    hashes = _hashes(_download_small(name, commit))
+    with _asking_for(name):
+        listed = HfApi().model_info(name, revision=commit, files_metadata=True).siblings or ()
+    for file in listed:
+        at_top = "/" not in file.rfilename and file.rfilename.endswith(".safetensors")
+        if file.lfs and (at_top or file.rfilename in folders.ADAPTER_FILES):
+            hashes[file.rfilename] = file.lfs.sha256
+    return own == digest(hashes)
 
 
-def _weight_files(folder: Path) -> set[Path]:
-    """The files that the weights are loaded from."""
-    index = folder / "model.safetensors.index.json"
-    if index.exists() and not (folder / "model.safetensors").exists():
-        return {folder / shard for shard in _read_json(index)["weight_map"].values()}
-    return {folder / "model.safetensors"}
+def _fetch(name: str, revision: str | None) -> tuple[Path, str]:
+    """One folder and its revision. All that can be refused without the weights is refused first."""
+    local = Path(name).is_dir()
+    folder = Path(name) if local else _download_small(name, revision)
+    folders.check_adapters(name, folder)
+    if not local and not _cached(name, folder.name):
+        if (folder / "config.json").exists():
+            from blink.models.architecture import load_config
+
+            load_config(folder, name)
+        folder = _download_whole(name, folder.name)
+    folders.check_files(name, folder)
+    return folder, _content(folder) if local else folder.name
 
 
-def _has_weights(folder: Path) -> bool:
-    return all(file.exists() for file in _weight_files(folder))
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except ValueError as error:
-        raise BlinkError(f"{path} is damaged: {error}. Copy or download it again.") from error
+def _hashes(folder: Path) -> dict[str, str]:
+    return {
+        file.relative_to(folder).as_posix(): file_digest(file) for file in folders.files(folder)
+    }
 
 
 def _content(folder: Path) -> str:
-    return digest({file.name: file_digest(file) for file in _files(folder)})
+    return digest(_hashes(folder))
 
 
-def _download(name: str, revision: str | None, files: list[str]) -> Path:
+def _cached(name: str, commit: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    for file in ("config.json", folders.ADAPTER_CONFIG, folders.ADAPTER_FILES[0]):
+        if isinstance(path := try_to_load_from_cache(name, file, revision=commit), str):
+            folder = Path(path).parents[file.count("/")]
+            # Before the weights have come, an adapter that lies beside them looks alone.
+            alone = folders.base_of(folder) and (folder / "config.json").exists()
+            return folder if folders.is_whole(folder) and not alone else None
+    return None
+
+
+def _download_small(name: str, revision: str | None) -> Path:
+    from huggingface_hub.utils import disable_progress_bars
+
+    with disable_progress_bars():
+        folder = _download(name, revision, folders.SMALL_FILES)
+        return _download(
+            name, folder.name, [f"*/{folders.ADAPTER_CONFIG}", *_CONFIGS], subfolders=True
+        )
+
+
+def _download_whole(name: str, commit: str) -> Path:
+    folder = _download_small(name, commit)
+    if (folder / folders.ADAPTER).exists():
+        _download(name, commit, folders.ADAPTER_FILES, subfolders=True)
+    return _download(name, commit, ["*.safetensors", *_CONFIGS])
+
+
+def _download(name: str, revision: str | None, files: list[str], subfolders: bool = False) -> Path:
     from huggingface_hub import snapshot_download
 
     # The hub's `*` also matches a slash, and subfolders hold other formats of the same weights.
-    ignored = ["*/*"] if files == _FILES else None
-    try:
-        folder = snapshot_download(
-            name, revision=revision, allow_patterns=files, ignore_patterns=ignored
+    ignored = None if subfolders else ["*/*"]
+    with _asking_for(name):
+        return Path(
+            snapshot_download(
+                name, revision=revision, allow_patterns=files, ignore_patterns=ignored
+            )
         )
+
+
+@contextmanager
+def _asking_for(name: str) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # The hub's errors and its HTTP client's share no narrower base.
         raise BlinkError(
             f"The checkpoint {name} is not a folder, and the Hugging Face hub did not give it: "
             f"{error}\nCheck the name and the network, run `hf auth login` if the model is gated, "
             "or set `checkpoint` to a folder that holds a copy."
         ) from error
-    return Path(folder)
-
-
-def _check(name: str, folder: Path) -> None:
-    if not (folder / "config.json").exists():
-        raise BlinkError(f"{name} has no config.json, so it is not a transformers checkpoint.")
-    config = _read_json(folder / "config.json")
-    if (kind := config.get("model_type")) not in FAMILIES:
-        raise BlinkError(
-            f"{name} has the architecture {kind!r}, and blink reads {', '.join(FAMILIES)}. "
-            "docs/own-model.md says how to add one."
-        )
-    for section in (config, config.get("text_config") or {}):
-        if quantisation := section.get("quantization_config"):
-            raise BlinkError(
-                f"{name} is quantised ({quantisation.get('quant_method')}), as its config.json "
-                "says under `quantization_config`. Give blink the unquantised weights."
-            )
-
-
-def _refuse_adapters(name: str, folder: Path, local: bool) -> None:
-    for config in sorted(
-        [*folder.glob("adapter_config.json"), *folder.glob("*/adapter_config.json")]
-    ):
-        weights = config.with_name("adapter_model.safetensors")
-        if not local:
-            _download(name, folder.name, [weights.relative_to(folder).as_posix()])
-        raise BlinkError(
-            f"{name} holds an adapter, {config.relative_to(folder)}{_a_weight_in(weights)}, which "
-            "would be left out. Merge it into the weights (peft's `merge_and_unload`), and save "
-            "them to a folder of their own."
-        )
-
-
-def _refuse_unread_files(name: str, folder: Path) -> None:
-    files = [*folder.glob("*.safetensors"), *folder.glob("*/adapter_model.*")]
-    for file in sorted({*files, *folder.glob("adapter_model.*")} - _weight_files(folder)):
-        # Mistral's models hold a second copy of the same weights under that name.
-        if not file.name.startswith(("consolidated", ".")):
-            raise BlinkError(
-                f"{name} holds {file.relative_to(folder)}{_a_weight_in(file)}, which would be left "
-                "out. Merge it into the model, or move it away if it is no part of the model."
-            )
-
-
-def _a_weight_in(file: Path) -> str:
-    """Words for a message. A safetensors file starts with the length of its JSON header."""
-    with suppress(OSError, ValueError), file.open("rb") as stream:
-        length = min(int.from_bytes(stream.read(8), "little"), _LONGEST_HEADER)
-        names = set(json.loads(stream.read(length))) - {"__metadata__"}
-        return f", with weights such as {min(names)}"
-    return ""

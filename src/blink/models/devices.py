@@ -19,7 +19,7 @@ from blink.models.settings import ModelSettings
 
 def usable_gpus(settings: ModelSettings) -> int:
     """`device_count` alone also counts a card that the driver or this PyTorch cannot use."""
-    if settings.device == "cpu" or not torch.cuda.is_available() or _too_old():
+    if settings.device in ("cpu", "mps") or not torch.cuda.is_available() or _too_old():
         return 0
     return torch.cuda.device_count()
 
@@ -34,6 +34,13 @@ def placement(settings: ModelSettings) -> tuple[str, str]:
             f"{settings.checkpoint} is set to run on a GPU, and {_why_no_gpu()}. `make demo` runs "
             "a small model anywhere. To run this one on the CPU all the same, set `device: cpu` "
             "in its entry under `models`."
+        )
+    if settings.device != "cpu" and torch.backends.mps.is_available():
+        return "mps", "bfloat16" if settings.dtype == "auto" else settings.dtype
+    if settings.device == "mps":
+        raise BlinkError(
+            f"{settings.checkpoint} has `device: mps`, and PyTorch finds no Apple GPU here. Set it "
+            "to `auto`."
         )
     return "cpu", "float32" if settings.dtype == "auto" else settings.dtype
 
@@ -97,7 +104,7 @@ def describe(settings: ModelSettings, *, remote: bool = False) -> dict[str, Any]
     if remote:
         return {"device": "server", "dtype": settings.dtype, "libraries": libraries}
     device, dtype = placement(settings)
-    label = torch.cuda.get_device_name() if device == "cuda" else "cpu"
+    label = torch.cuda.get_device_name() if device == "cuda" else device
     return {"device": label, "dtype": dtype, "libraries": libraries}
 
 
@@ -107,7 +114,7 @@ def claim(settings: ModelSettings, locks: Path) -> Iterator[None]:
 
     Snakemake counts GPUs but does not hand them out. The system drops a dead process's locks.
     """
-    names = [] if settings.device == "cpu" else _visible_gpus()
+    names = [] if settings.device in ("cpu", "mps") else _visible_gpus()
     wanted = min(settings.devices, len(names))  # `placement` refuses too few.
     if not names:  # Snakemake does share out the cores.
         yield
@@ -138,7 +145,10 @@ def fitting(what: str) -> Iterator[None]:
     """Name the settings to change when `what`, which has no batch to shrink, runs out of memory."""
     try:
         yield
-    except torch.OutOfMemoryError as error:
+    except RuntimeError as error:
+        # On an Apple GPU the error has no class of its own.
+        if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(error):
+            raise
         raise BlinkError(
             f"{what} does not fit in the GPU's memory. Finished items are kept. Use a larger GPU "
             "or raise the model's `devices` to go on from here; lowering `max_image_tokens` or "

@@ -1,5 +1,9 @@
 """Loading a checkpoint's processor as trainers save it, or saying which file to mend."""
 
+import json
+import re
+from collections.abc import Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +16,8 @@ from blink.models.settings import ModelSettings
 Message = dict[str, Any]
 
 _COPY = "Copy it from the model that this one was trained from."
+_TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")  # strftime_now("%d %b %Y")
+_DATE = datetime(2026, 1, 1)
 _PROBE = "Probing the template"
 _VOCABULARIES = ("tokenizer.json", "tokenizer.model", "vocab.json", "tekken.json")
 
@@ -34,7 +40,7 @@ def load_processor(folder: Path, settings: ModelSettings) -> Any:
                 "Qwen2VLImageProcessor in its place."
             )
     try:
-        processor = AutoProcessor.from_pretrained(folder)
+        processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
     except Exception as error:  # A damaged file raises whatever its parser does.
         raise BlinkError(
             f"The processor of {name} does not load: {error}\nCopy tokenizer.json, "
@@ -47,7 +53,7 @@ def load_processor(folder: Path, settings: ModelSettings) -> Any:
         raise BlinkError(f"{name} has no chat_template.jinja. {_COPY}")
     text = {"type": "text", "text": _PROBE}
     plain, shown = (
-        _render(processor, [{"role": "user", "content": content}])
+        _attempt(processor, [{"role": "user", "content": content}])
         for content in ([text], [{"type": "image"}, text])
     )
     if not _shows_probe(shown) or shown == plain:
@@ -62,12 +68,18 @@ def system_message(processor: Any, text: str) -> Message:
     """Some templates take a system prompt only as a list of parts, and some only as a string."""
     user = {"role": "user", "content": [{"type": "text", "text": "?"}]}
     for wrap in (lambda words: [{"type": "text", "text": words}], str):
-        if _shows_probe(_render(processor, [{"role": "system", "content": wrap(_PROBE)}, user])):
+        if _shows_probe(_attempt(processor, [{"role": "system", "content": wrap(_PROBE)}, user])):
             return {"role": "system", "content": wrap(text)}
     raise BlinkError(
         "This checkpoint's chat template has no place for a system prompt. Leave `system_prompt` "
         "out, and put its words into `prompts`."
     )
+
+
+def template_options(processor: Any, settings: ModelSettings) -> dict[str, bool]:
+    """Gemma 4 and the small Qwen3.5 models think only when their template is told to."""
+    has_switch = "enable_thinking" in str(processor.chat_template)
+    return {"enable_thinking": True} if has_switch and settings.reasoning == "native" else {}
 
 
 def check_forced_text(tokenizer: Any, placeholders: list[int], settings: ModelSettings) -> None:
@@ -81,10 +93,20 @@ def check_forced_text(tokenizer: Any, placeholders: list[int], settings: ModelSe
                 )
 
 
-def _render(processor: Any, messages: list[Message]) -> str:
+def render(processor: Any, messages: list[Message], options: Mapping[str, bool]) -> str:
+    """A template that prints today's date gets a fixed one, or tomorrow's replay would differ."""
+    template = processor.chat_template
+    template = template["default"] if isinstance(template, dict) else template
+    template = _TODAY.sub(lambda call: json.dumps(_DATE.strftime(call[2])), template)
+    return str(
+        processor.apply_chat_template(messages, template, add_generation_prompt=True, **options)
+    )
+
+
+def _attempt(processor: Any, messages: list[Message]) -> str:
     """Nothing, if the template cannot take these messages."""
     try:
-        return str(processor.apply_chat_template(messages, add_generation_prompt=True))
+        return render(processor, messages, {})
     except (TemplateError, TypeError):
         return ""
 

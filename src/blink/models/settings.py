@@ -18,7 +18,7 @@ _PLACEHOLDERS = (
 
 class ModelSettings(Settings):
     checkpoint: str = Field(min_length=1)
-    """A Hugging Face hub id, or a folder."""
+    """A Hugging Face hub id, or a folder. It may be a LoRA adapter."""
     revision: str | None = None
     """A hub branch, tag or commit. The commit it names is recorded and kept."""
     reasoning: Literal["native", "prompted"] = "native"
@@ -35,8 +35,8 @@ class ModelSettings(Settings):
     """The most tokens of prompt and response together, unless the checkpoint allows fewer."""
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     """`auto` is bfloat16 on a GPU that has it, float16 on an older one, and float32 on a CPU."""
-    device: Literal["auto", "cuda", "cpu"] = "auto"
-    """`auto` takes a GPU if there is one. `cuda` refuses to run without."""
+    device: Literal["auto", "cuda", "mps", "cpu"] = "auto"
+    """`auto` takes a GPU if there is one. `cuda` and `mps` (Apple's) refuse to run without."""
     devices: PositiveInt = 1
     """How many GPUs to spread the weights over."""
     gpu_memory: PositiveFloat | None = None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from blink.errors import BlinkError
-from blink.models.checkpoint import fetch
+from blink.models.checkpoint import fetch, same_weights
 from blink.tracer import Tracer
 
 # What may differ from the study that a monitor was fitted on.
@@ -23,7 +23,7 @@ def fitted_tracer(
             )
     chosen = {**fitted, "revision": setup["revision"], **overrides, "engine": "transformers"}
     weights = fetch(str(chosen.pop("checkpoint", setup["checkpoint"])), setup["revision"])
-    if weights.revision != setup["revision"]:
+    if not same_weights(weights, setup["checkpoint"], setup["revision"]):
         raise BlinkError(
             f"This monitor was fitted for {setup['checkpoint']} at revision "
             f"{setup['revision']}, and {weights.name} is at {weights.revision}."

@@ -1,16 +1,30 @@
 """Which engine runs."""
 
+import gc
 from importlib.util import find_spec
+
+import torch
 
 from blink.errors import BlinkError
 from blink.generation.draft import Engine
 from blink.generation.settings import GenerationSettings
+from blink.models.architecture import quantisation
 from blink.models.chat import Chat
 from blink.models.devices import placement
+from blink.models.folders import adapter_in
 from blink.models.loading import check_weights
+from blink.models.model import Model
 
 
 def resolve(chat: Chat, settings: GenerationSettings) -> str:
+    if adapter_in(chat.folder):
+        # vLLM leaves out an adapter that it is not told of, and the vision tower's part of any.
+        if settings.engine in ("vllm", "server"):
+            raise BlinkError(
+                f"{chat.settings.checkpoint} has a LoRA adapter, which blink applies only on "
+                "transformers. Set `engine: auto`, or merge the adapter into the weights."
+            )
+        return "transformers"
     installed = find_spec("vllm") is not None
     if settings.engine == "vllm" and not installed:
         raise BlinkError("`engine: vllm` needs vLLM: run `pip install -e '.[vllm]'`.")
@@ -22,7 +36,7 @@ def resolve(chat: Chat, settings: GenerationSettings) -> str:
 def start(name: str, chat: Chat, settings: GenerationSettings, most_pictures: int) -> Engine:
     """`most_pictures` is the most that any one prompt shows."""
     if name != "transformers":  # That one checks as it loads.
-        check_weights(chat)
+        _check(chat)
     if name == "vllm":
         from blink.generation.engines.vllm import VllmEngine
 
@@ -32,6 +46,15 @@ def start(name: str, chat: Chat, settings: GenerationSettings, most_pictures: in
 
         return ServerEngine(chat, settings)
     from blink.generation.engines.transformers import TransformersEngine
-    from blink.models.model import Model
 
     return TransformersEngine(Model.load(chat), settings)
+
+
+def _check(chat: Chat) -> None:
+    """Days of generation must not end in responses that cannot be replayed."""
+    if chat.family and not quantisation(chat.config):
+        check_weights(chat)
+    else:
+        Model.load(chat)
+        gc.collect()
+        torch.cuda.empty_cache()

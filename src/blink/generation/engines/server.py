@@ -134,7 +134,7 @@ class ServerEngine:
             "return_token_ids": True,
             # As text, two tokens that each hold part of a character would look like one.
             "return_tokens_as_token_ids": True,
-        }
+        } | ({"chat_template_kwargs": options} if (options := self.chat.template_options) else {})
 
     def _logprobs(self, choice: dict[str, Any]) -> tuple[list[float], NDArray[np.float64]]:
         """Of the sampled tokens (n,) and of the best (n, 20), provided that they are raw."""

@@ -14,7 +14,7 @@ from blink.digests import file_digest
 from blink.errors import BlinkError
 from blink.files import digest
 from blink.methods import METHODS
-from blink.models.checkpoint import Checkpoint, files_state
+from blink.models.checkpoint import Checkpoint
 from blink.models.settings import ModelSettings
 from blink.progress import progress
 from blink.results.layout import CellFiles
@@ -125,7 +125,7 @@ class Job:
         study = self.cell.study
         encodings = study.store / "encodings" / digest([self.weights.revision, METHODS])
         doing = work(Chat.load(self.weights.folder(), self.model, encodings), todo)
-        if self.weights.local and files_state(self.model) != self.weights.revision:
+        if self.weights.has_changed():
             raise BlinkError(f"{self.weights.name} has changed during this run. Run it again.")
         places = {
             (task.id, part.store.table.name): (part.store, key, task)

@@ -11,5 +11,6 @@ def fetch_weights(model: ModelFiles, name: str, revision: str | None) -> None:
     """A study stays at the commit that it first got: a push to the hub must not void its work."""
     first = model.study.store / "checkpoints" / f"{digest([name, revision])}.json"
     found = fetch(name, Checkpoint.read(first).revision if first.exists() else revision)
-    for path in [model.checkpoint] if found.local else [first, model.checkpoint]:
+    from_hub = not found.local or "+" in found.revision  # An adapter's base may be the hub's.
+    for path in [first, model.checkpoint] if from_hub else [model.checkpoint]:
         CHECKPOINT.write_json(path, asdict(found))
