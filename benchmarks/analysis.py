@@ -14,6 +14,7 @@ from time import process_time
 import numpy as np
 import polars as pl
 import statsmodels.api as sm
+from blink.stats.stage import analyze
 from scipy.stats import zscore
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
@@ -22,7 +23,6 @@ from blink.stats.features import tidy
 from blink.stats.interaction import SIGNALS, design
 from blink.stats.probes import LADDER, inner_folds, split_probes
 from blink.stats.settings import AnalysisSettings
-from blink.stats.stage import analyze
 from blink.stats.study import Cell, Study
 from tests.stats.planted import paper_sized
 from tests.stats.reference import grid_search

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from functools import partial
 
 import numpy as np
+from blink.results.job import Job
 
 from benchmarks import baselines
 from benchmarks.baselines import with_and_without_onednn
@@ -17,7 +18,6 @@ from blink.generation.settings import GenerationSettings
 from blink.models.chat import Chat
 from blink.models.checkpoint import CHECKPOINT, fetch
 from blink.models.model import Model
-from blink.results.job import Job
 from blink.results.layout import StudyFiles
 from blink.results.store import gather
 from tests.reference import item, made_up, made_up_response, prompt_for

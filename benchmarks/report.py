@@ -8,9 +8,10 @@ from pathlib import Path
 
 from blink.report.stage import draw_figures, write_index
 from blink.report.viewer.stage import build_viewer
+from blink.stats.stage import analyze
+
 from blink.stats.layers import write_layers
 from blink.stats.settings import AnalysisSettings
-from blink.stats.stage import analyze
 from tests.simulated_study import CALIBRATION_SET, simulate_study
 
 # The paper's names, so that the comparison with its tables is built too.

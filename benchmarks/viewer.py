@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 from statistics import median
 
+from blink.report.viewer.stage import build_viewer
 from playwright.sync_api import sync_playwright
 
-from blink.report.viewer.stage import build_viewer
 from tests.browser import find_chromium
 from tests.simulated_study import simulate_study
 

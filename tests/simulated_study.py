@@ -9,6 +9,7 @@ from io import BytesIO
 from types import SimpleNamespace
 
 import numpy as np
+from blink.signals.stage import cell_features, combine, select_layers
 from PIL import Image, ImageDraw
 
 from blink.attention.schema import ATTENTION, BLINDFOLD, CALIBRATION, RECENT_KEYS, TIME_BINS
@@ -17,7 +18,6 @@ from blink.data.schema import BOXES, ITEMS, PROMPTS
 from blink.files import digest
 from blink.generation.schema import GENERATIONS
 from blink.grading.schema import GRADES
-from blink.signals.stage import cell_features, combine, select_layers
 
 LAYER_COUNT, PEAK_LAYER = 12, 7
 CALIBRATION_SET = "calibration"

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from blink.models.families.family import Family
     from blink.models.families.registry import register_family
     from blink.monitor.monitor import Monitor
+    from blink.results.study import open_study
     from blink.signals.registry import signal
     from blink.stats.analysis import analyze, compare
-    from blink.results.study import open_study
     from blink.trace import Trace
     from blink.tracer import Tracer
 

@@ -49,7 +49,14 @@ class Condition:
 
     def with_weights_of(self, other: "Condition") -> "Condition":
         """This condition's words, as the other's model would read them."""
-        script = ("reasoning", "reasoning_tags", "opener", "cue", "reasoning_tokens", "answer_tokens")
+        script = (
+            "reasoning",
+            "reasoning_tags",
+            "opener",
+            "cue",
+            "reasoning_tokens",
+            "answer_tokens",
+        )
         model = other.model.model_copy(update={name: getattr(self.model, name) for name in script})
         return Condition(model, self.generation, self.prompts)
 

@@ -32,7 +32,10 @@ _IN_MEMORY: WeakKeyDictionary[Any, list[int]] = WeakKeyDictionary()
 
 
 def grounding_layers(
-    model: Model, weights: Checkpoint | None, generation: GenerationSettings, prompts: PromptSettings
+    model: Model,
+    weights: Checkpoint | None,
+    generation: GenerationSettings,
+    prompts: PromptSettings,
 ) -> list[int]:
     """Remembered in the user's cache folder or, for a model without `weights` on disk, with it."""
     if weights is None:

@@ -52,7 +52,9 @@ class Tracer:
     ) -> None:
         named = isinstance(checkpoint, str | Path)
         if named == (processor is not None):
-            raise BlinkError("Give a hub id or a folder alone, or a loaded model with `processor=`.")
+            raise BlinkError(
+                "Give a hub id or a folder alone, or a loaded model with `processor=`."
+            )
         name = str(checkpoint) if named else getattr(checkpoint, "name_or_path", "") or "model"
         self.settings, self.generation = divide(
             settings | {"checkpoint": name}, ModelSettings, GenerationSettings
@@ -141,7 +143,9 @@ class Tracer:
         if prompt is None:
             return Question.of(images, question, choices, precision, self.templates)
         if question is not None:
-            raise BlinkError("Give a `question` for the templates, or your exact `prompt`: not both.")
+            raise BlinkError(
+                "Give a `question` for the templates, or your exact `prompt`: not both."
+            )
         return Question.exact(images, prompt, choices, precision)
 
     def run(

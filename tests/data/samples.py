@@ -3,12 +3,12 @@
 import json
 from io import BytesIO
 
+from blink.boxes.stage import join_boxes
+from blink.data.stage import prepare
 from PIL import Image
 
-from blink.boxes.stage import join_boxes
 from blink.data.schema import BOXES, ITEMS, PROMPTS
 from blink.data.settings import DatasetSettings, PromptSettings
-from blink.data.stage import prepare
 
 
 def encoded(picture, kind="PNG", **options):

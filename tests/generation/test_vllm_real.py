@@ -14,6 +14,7 @@ import numpy as np
 import psutil
 import pytest
 import yaml
+from blink.results.job import preloading
 from scipy import stats
 
 from blink.data.schema import PROMPTS
@@ -26,7 +27,6 @@ from blink.generation.settings import GenerationSettings
 from blink.models.chat import Chat
 from blink.models.model import Model
 from blink.models.settings import ModelSettings
-from blink.results.job import preloading
 from tests import tiny
 from tests.reference import eager, item
 

@@ -1,4 +1,5 @@
 import pytest
+from blink.grading.stage import grade_cell
 
 from blink.data.schema import ITEMS
 from blink.errors import BlinkError
@@ -6,7 +7,6 @@ from blink.generation.schema import GENERATIONS
 from blink.grading.overrides import check_cells
 from blink.grading.schema import GRADES
 from blink.grading.settings import GradingSettings
-from blink.grading.stage import grade_cell
 
 HEADER = "model,dataset,id,response_key,correct\n"
 QUESTIONS = {

@@ -7,13 +7,13 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 import pytest
+from blink.monitor.stage import fit_monitors
 
 import blink.monitor
 from blink import Monitor
 from blink.errors import BlinkError
 from blink.monitor.fit import fit_policy, split_runs
 from blink.monitor.settings import MonitorSettings
-from blink.monitor.stage import fit_monitors
 from blink.signals.schema import DROPS, FEATURES
 from blink.stats.csv import read_csv
 from tests.stats.planted import QUICK, World

@@ -8,11 +8,15 @@ from blink.report import verdicts
 from blink.report.findings import judge_findings
 from blink.report.run import Run
 from blink.report.verdicts import FAILS, HOLDS, TOO_LITTLE
+from blink.results.layout import StudyFiles
 from blink.stats.settings import AnalysisSettings
 
 
 def run(**tables):
-    return Run(Path(), ["m"], ["a", "b"], AnalysisSettings(), tables)
+    counts = [{"model": "m", "n": 100, "items": 100}]
+    return Run(
+        StudyFiles(Path()), ["m"], ["a", "b"], AnalysisSettings(), {"counts": counts, **tables}
+    )
 
 
 def cells(value, intervals, interval="ci", **shared):
@@ -37,6 +41,7 @@ STRONG, WEAK, NONE, WIDE, REVERSED = (-1.2, -0.6), (-0.5, -0.1), (-0.1, 0.1), (-
         ((STRONG, REVERSED), HOLDS),
         ((STRONG, NONE), HOLDS),
         ((STRONG, WEAK), FAILS),
+        (((-0.15, -0.05),) * 2, HOLDS),  # a warning in every cell, and too faint to use
         ((STRONG, WIDE), TOO_LITTLE),
         ((STRONG, None), TOO_LITTLE),
     ],
@@ -80,6 +85,7 @@ def test_only_evidence_decay_can_hold_without_every_cell():
         HOLDS,
         "It clearly falls in 1 of 1 cell (1 more not measured). "
         "The loss in percent is 75.0 [70.0, 80.0].",
+        "",
     )
 
 
@@ -89,6 +95,7 @@ def test_only_evidence_decay_can_hold_without_every_cell():
 )
 def test_dilution(second, verdict):
     rows = cells("share_ratio", [(0.4, 0.6)] * 2, "share_ci", verdict="fades faster")
+    rows = [row | {"margin": 0.1, "bar": 0.95} for row in rows]
     rows[1]["verdict"] = second
     assert verdicts.dilution(run(dilution=rows)).verdict == verdict
 
@@ -154,6 +161,24 @@ def test_veto(betas, p, verdict):
         veto_prediction=[{"predictor": "beta_ev", "cells": 9, "agree": 9, "p": p}],
     )
     assert verdicts.veto(study).verdict == verdict
+
+
+def test_finding_8_counts_the_cells_of_finding_7_and_asks_for_cells():
+    study = run(
+        veto=cells("delta_risk", [(-0.04, 0.01)] * 2),
+        interaction=cells("beta_ev", [WIDE, None]),
+    )
+    for judge in (verdicts.penalty, verdicts.veto):
+        assert "0 of 1 cell (1 more not measured)" in judge(study).evidence
+    assert "at least 7 measured cells, and this run has 1" in verdicts.veto(study).remedy
+
+
+def test_an_open_row_names_its_own_remedy():
+    wide = run(entropy=cells("d", [STRONG, (-0.5, 0.3)], span="answer"))
+    # A half-width of 0.4 must shrink to 0.1, which takes 16 times the items, and twice for luck.
+    assert "about 4,000 more items" in verdicts.answer_entropy(wide).remedy
+    unboxed = run(evidence_decay=[{"model": "m", "reason": "no evidence boxes"}])
+    assert "blink boxes" in verdicts.evidence_decay(unboxed).remedy
 
 
 def test_without_tables_nothing_is_claimed():

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from blink.signals.stage import select_layers
 from scipy.stats import mannwhitneyu
 
 from blink.attention.schema import CALIBRATION
@@ -7,7 +8,6 @@ from blink.data.schema import BOXES
 from blink.errors import BlinkError
 from blink.signals.layers import auroc, grounding_block
 from blink.signals.schema import LAYERS
-from blink.signals.stage import select_layers
 from tests.simulated_study import grid_tokens
 
 CORNER = [{"picture": 0, "x0": 0, "y0": 0, "x1": 0.5, "y1": 0.5}]

@@ -1,13 +1,13 @@
 import numpy as np
 import polars as pl
 import pytest
+from blink.signals.stage import cell_features
 
 from blink.attention.schema import ATTENTION, BLINDFOLD
 from blink.errors import BlinkError
 from blink.generation.schema import GENERATIONS
 from blink.grading.schema import GRADES
 from blink.signals.schema import FEATURES
-from blink.signals.stage import cell_features
 from tests.simulated_study import simulate_study
 
 TABLES = {

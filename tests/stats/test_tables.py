@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from blink.stats.stage import analyze
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import confint_proportions_2indep
@@ -13,7 +14,6 @@ from blink.stats.csv import read_csv
 from blink.stats.features import tidy
 from blink.stats.names import TABLES
 from blink.stats.probes import LADDER, split_probes
-from blink.stats.stage import analyze
 from blink.stats.study import Study
 from blink.stats.transfer import probes
 from tests.stats.planted import QUICK, World, with_every_signal

@@ -11,20 +11,20 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 import torch
+from blink.attention.stage import attend
+from blink.generation.stage import generate
+from blink.results.job import Job
+from blink.results.responses import gather_responses
 
 from blink.attention import replay
 from blink.attention.schema import ATTENTION
-from blink.attention.stage import attend
 from blink.errors import BlinkError
 from blink.generation.engines import choice
 from blink.generation.schema import GENERATIONS
 from blink.generation.settings import GenerationSettings
-from blink.generation.stage import generate
 from blink.models import checkpoint, devices, loading
 from blink.models.settings import ModelSettings
-from blink.results.job import Job
 from blink.results.layout import StudyFiles
-from blink.results.responses import gather_responses
 from tests import tiny
 
 SAMPLING = GenerationSettings(max_tokens=96)

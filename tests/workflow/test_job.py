@@ -3,10 +3,10 @@ from threading import get_ident
 from types import SimpleNamespace
 
 import pytest
+from blink.results.job import preloading
 
 from blink.models import devices
 from blink.models.chat import Picture
-from blink.results.job import preloading
 
 
 @pytest.mark.parametrize("gpus", [0, 1])

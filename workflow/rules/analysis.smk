@@ -36,7 +36,7 @@ rule monitors:
     input:
         tables(plan.cells(), "features"),
         call=call(
-            "blink.monitor.stage:fit_monitors",
+            "blink.workflow.stages.monitors:fit_monitors",
             lambda w: {
                 "features": tables(plan.cells(), "features"),
                 "templates": {model: plan.condition(model).prompts for model in study.models},

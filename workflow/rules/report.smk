@@ -6,12 +6,12 @@ rule figures:
     input:
         ANALYSED_FILES,
         STORED,
-        call=call("blink.report.stage:draw_figures", report_arguments, reruns_on=report_state),
+        call=call("blink.workflow.stages.report:draw_figures", report_arguments, reruns_on=report_state),
     output:
         [
             file
-            for name, (category, title) in names.FIGURES.items()
-            for file in figure_files(name, name, category, {"figure": title})
+            for name, caption in captions.FIGURES.items()
+            for file in figure_files(name, name, {"figure": caption.title})
         ],
         [
             file
@@ -20,7 +20,6 @@ rule figures:
             for file in figure_files(
                 f"examples/{model}/{dataset}",
                 "figure1_examples",
-                "Examples from each cell",
                 {"model": model, "data set": dataset},
                 subcategory=model,
             )
@@ -43,7 +42,6 @@ rule viewer:
             "blink.workflow.stages.viewer:build_viewer",
             lambda w: {
                 **GRID,
-                "results": RESULTS,
                 "quantile": settings.analysis.quadrant_quantile,
                 "out": f"{REPORTS}/viewer.html",
             },
@@ -64,17 +62,23 @@ rule viewer:
 rule index:
     """Judge the findings, and write the page and the LaTeX tables."""
     input:
-        table_files(ANALYSED, "csv"),
+        list(table_files(ANALYSED, "csv")),
         STORED,
         RESULTS.features,
-        expand(f"{REPORTS}/figures/{{name}}.png", name=names.FIGURES),
+        expand(f"{REPORTS}/figures/{{name}}.png", name=captions.FIGURES),
         f"{REPORTS}/viewer.html",
-        call=call("blink.report.stage:write_index", report_arguments, reruns_on=report_state),
+        call=call("blink.workflow.stages.report:write_index", report_arguments, reruns_on=report_state),
     output:
         f"{REPORTS}/index.html",
-        listed("summary.html", "summary", "Findings", {"page": "What this run found"}),
-        table_files(names.TABLES, "csv"),
-        table_files([*ANALYSED, *names.TABLES], "tex"),
+        report(
+            f"{REPORTS}/summary.html",
+            "../report/summary.rst",
+            "Answers",
+            labels={"page": "What this run found"},
+        ),
+        list(table_files(names.TABLES, "csv")),
+        list(table_files([*ANALYSED, *names.TABLES], "tex")),
+        expand(f"{REPORTS}/captions/{{name}}.rst", name=captions.caption_files(settings.analysis)),
     log:
         f"{LOGS}/index.log",
     localrule: True
@@ -91,7 +95,7 @@ rule layers_figure:
     input:
         rules.layers_by_dataset.output,
         call=call(
-            "blink.report.stage:draw_layers",
+            "blink.workflow.stages.report:draw_layers",
             lambda w: {
                 **GRID,
                 "settings": settings.analysis,

@@ -1,4 +1,4 @@
-from blink.report import names
+from blink.report import captions, names
 from blink.shipped import ROOT
 
 ANALYSED = [*TABLES, "layers", "monitors"]
@@ -10,7 +10,7 @@ STORED = [
     *(file for each in plan.samples() for file in (each.items, each.boxes)),
     *expand(MODEL.layers, model=study.models),
 ]
-GRID = {"results": RESULTS.root, "models": study.models, "datasets": study.datasets}
+GRID = {"results": RESULTS, "models": study.models, "datasets": study.datasets}
 
 
 def report_arguments(w):
@@ -23,18 +23,22 @@ def report_state(w):
     return {**report_arguments(w), "paper": [content(file) for file in PAPER]}
 
 
-def listed(path, caption, category, labels, subcategory=None):
-    """A file of the report that `snakemake --report` lists too."""
-    return report(f"{REPORTS}/{path}", f"../report/{caption}.rst", category, subcategory, labels)
+def listed(path, described, caption, labels, subcategory=None):
+    """A file of the report that `snakemake --report` lists too, under the caption that the rule
+    `index` writes for `described`."""
+    text = os.path.abspath(f"{REPORTS}/captions/{described}.rst")
+    return report(f"{REPORTS}/{path}", text, caption.category, subcategory, labels)
 
 
-def figure_files(stem, caption, category, labels, subcategory=None):
+def figure_files(stem, figure, labels, subcategory=None):
     for suffix in names.FORMATS:
-        tags = {**labels, "format": suffix.upper()}
-        yield listed(f"figures/{stem}.{suffix}", caption, category, tags, subcategory)
+        path, tags = f"figures/{stem}.{suffix}", {**labels, "format": suffix.upper()}
+        yield listed(path, f"figures/{figure}", captions.FIGURES[figure], tags, subcategory)
 
 
 def table_files(tables, suffix):
     kind = {"csv": "CSV", "tex": "LaTeX"}[suffix]
-    labels = [{"table": name, "content": names.TABLE_TITLES.get(name, name)} for name in tables]
-    return [listed(f"tables/{t['table']}.{suffix}", "table", "Tables", t, kind) for t in labels]
+    for name in tables:
+        caption = captions.TABLES[name]
+        labels = {"table": name, "content": caption.title}
+        yield listed(f"tables/{name}.{suffix}", f"tables/{name}", caption, labels, kind)

@@ -12,9 +12,7 @@ from blink.files import digest
 from blink.generation import uncertainty
 from blink.generation.response import PROMPT_END, Response
 from blink.generation.settings import GenerationSettings
-from blink.generation.spans import find_spans
 from blink.models.chat import Chat, Prompt
-from blink.tables import Row
 
 # A line that ends in a colon, or holds only markup, announces an answer that is still to come.
 _WHOLE_LINE = re.compile(r"\w[^:\n]*\n")
@@ -36,7 +34,10 @@ class Limits:
 
     @classmethod
     def of(cls, prompt: Prompt, chat: Chat, settings: GenerationSettings) -> "Limits":
-        most, script = min(settings.max_tokens, chat.context_length - len(prompt.ids)), chat.settings
+        most, script = (
+            min(settings.max_tokens, chat.context_length - len(prompt.ids)),
+            chat.settings,
+        )
         if script.reasoning != "prompted":
             return cls(most, most, 0, [])
         cue = chat.encode(script.cue.replace("{prompt}", prompt.asked))

@@ -56,4 +56,6 @@ class GenerationSettings(Settings):
 
     def sampling(self) -> dict[str, Any]:
         """The settings that decide a response, as against how fast it comes."""
-        return self.model_dump(exclude={"responses", "batch_size", "gpu_memory_utilization", "server"})
+        return self.model_dump(
+            exclude={"responses", "batch_size", "gpu_memory_utilization", "server"}
+        )

@@ -2,28 +2,20 @@
 
 from statistics import median
 
-from blink.report.run import Run, having
-from blink.signals.schema import FEATURES
+from blink.report.run import Run
 from blink.tables import Row
 
-RULE = (
-    "Chosen by rule to show the contrast, so not typical. The wrong answer is the one that looked "
-    "least among the more confident half of the wrong answers. The right answer is the nearest to "
-    "it in entropy among the half of the right answers that looked most."
-)
 # The mean over every reasoning token, since Eq. 7's five tokens need not resemble the drawn curve.
 _SIGNALS = ("h_full", "h_ans", "v_thinking_mean")
 
 
 def read_candidates(run: Run, model: str, dataset: str) -> list[Row]:
     """The normal stops with reasoning and an answer that could be read."""
-    columns = ["id", "termination", "correct", "parsed", *_SIGNALS]
-    rows = having(FEATURES.rows(run.cell_file(model, dataset, "features"), columns), *_SIGNALS)
-    return [row for row in rows if row["termination"] == "normal_stop" and row["parsed"]]
+    return [row for row in run.responses(model, dataset, *_SIGNALS) if row["parsed"]]
 
 
 def choose_pair(candidates: list[Row]) -> tuple[Row, Row] | None:
-    """The wrong answer and the right one that RULE describes."""
+    """The wrong answer and the right one that the figure's caption describes."""
     wrong = [row for row in candidates if not row["correct"]]
     right = [row for row in candidates if row["correct"]]
     if not wrong or not right:

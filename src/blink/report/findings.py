@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from blink.report import verdicts
+from blink.report.captions import thresholds
 from blink.report.run import Run
 from blink.report.verdicts import MEDIUM_D, SMALL_D, USEFUL_AUC, USEFUL_INTERACTION, Judgement
 from blink.tables import Row
@@ -16,7 +17,7 @@ class Finding:
     judge: Callable[[Run], Judgement]
     holds: str
     fails: str
-    """These two are format strings over `alpha` and `margin`."""
+    """These two are format strings over `captions.thresholds`."""
 
 
 _NO_FALL = "in some cell the interval shows no loss, and rules out one of {margin}"
@@ -39,22 +40,22 @@ FINDINGS = (
     ),
     Finding(
         "3",
-        "Attention to the image falls as the model reasons",
+        "Attention to the image falls from the first reasoning token to the last answer token",
         verdicts.decay,
         "the interval for the loss lies above zero in every cell",
         _NO_FALL,
     ),
     Finding(
         "dilution",
-        "That fall is more than dilution by a growing text",
+        "During the reasoning, the fall is more than dilution by a growing text",
         verdicts.dilution,
-        "in every cell the interval shows the image losing more than {margin} of its weight "
-        "against the prompt's text",
-        "some cell's interval rules out such a loss over the whole reasoning",
+        "the picture fades faster than the prompt's text in every cell, by the rule under “Is that "
+        "more than dilution?”",
+        "by that rule it fades no faster in some cell",
     ),
     Finding(
         "4",
-        "Attention to the evidence itself falls too",
+        "Attention to the evidence itself falls over that stretch too",
         verdicts.evidence_decay,
         "the interval for the loss lies above zero in every cell that has boxes",
         _NO_FALL,
@@ -65,7 +66,7 @@ FINDINGS = (
         verdicts.trajectories,
         "one model's d at one of the seven positions differs between two data sets, with "
         "q < {alpha} over all such comparisons",
-        f"none does, and every difference's interval lies within ±{MEDIUM_D}",
+        f"every difference's interval lies within ±{MEDIUM_D}",
     ),
     Finding(
         "6",
@@ -81,29 +82,30 @@ FINDINGS = (
         verdicts.penalty,
         "some cell's interval for β_EV lies below zero, and its β_EV is lower than the same "
         "model's on another data set with q < {alpha}",
-        f"no cell does, and either every such difference's interval lies within "
+        f"either every such difference's interval lies within "
         f"±{USEFUL_INTERACTION} or every interval for β_EV lies above zero",
     ),
     Finding(
         "8",
         "Vetoing answers that looked least helps exactly where that danger is found",
         verdicts.veto,
-        "β_EV < 0 goes with a fall in errors across the cells (Fisher's one-sided p < {alpha})",
-        "in some cell the intervals for β_EV and for the change in errors lie on opposite sides of "
-        "zero",
+        "β_EV < 0 goes with a fall in errors across the cells (Fisher's one-sided p < {alpha}), "
+        "and in no cell do the intervals for the two lie on opposite sides of zero",
+        "in some cell they do",
     ),
 )
 
 
 def judge_findings(run: Run) -> list[Row]:
-    settings = run.settings
-    values = {"alpha": f"{settings.alpha:g}", "margin": f"{100 * settings.dilution_margin:g}%"}
+    values = thresholds(run.settings)
     return [
         {
             "finding": finding.name,
             "claim": finding.claim,
             **finding.judge(run)._asdict(),
-            "rule": f"Holds if {finding.holds}. Does not hold if {finding.fails}.".format(**values),
+            "rule": f"It holds if {finding.holds}. If not, it fails if {finding.fails}.".format(
+                **values
+            ),
         }
         for finding in FINDINGS
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import compress
 from math import floor, log10
 
-from blink.report.names import TABLE_TITLES
+from blink.report.captions import TABLES
 from blink.report.run import KEYS
 from blink.report.wording import EMPTY, show
 from blink.tables import Row
@@ -59,7 +59,8 @@ def latex_table(name: str, names: Sequence[str], rows: list[Row]) -> str:
     keys = [_column(key, rows) for key in used if key in leading]
     values = list(_estimates([column for column in used if column not in leading], rows))
     first, *rest = _parts(values, _LINE - _width(keys))
-    caption = rf"\caption{{{escape(TABLE_TITLES.get(name, name).partition(' (')[0])}}} \\"
+    title = TABLES[name].title.partition(" (")[0] if name in TABLES else name
+    caption = rf"\caption{{{escape(title)}}} \\"
     parts = [_longtable(keys + first, caption), *(_continuation(keys, part) for part in rest)]
     preamble = r"\usepackage{array,booktabs,longtable}"
     opening = r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}"

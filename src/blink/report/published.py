@@ -36,6 +36,12 @@ def join(tables: Mapping[str, list[Row]], paper: Mapping[str, list[Row]]) -> dic
     }
 
 
+def is_the_papers_study(run: Run, paper: Mapping[str, list[Row]]) -> bool:
+    return set(run.cells) == {
+        (row["model"], row["dataset"]) for row in paper.get("termination", ())
+    }
+
+
 def compared(run: Run, table: str) -> tuple[list[str], list[Row]]:
     """The columns of a table that the paper also gives, and the rows that have them."""
     rows = [row for row in run.rows(table) if any(name.endswith(SUFFIX) for name in row)]

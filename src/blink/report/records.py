@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from statistics import fmean
 
 from blink.data.schema import BOXES, ITEMS
 from blink.generation.schema import GENERATIONS
 from blink.grading.schema import GRADES
 from blink.report.run import Run
-from blink.signals.schema import FEATURES, LAYERS
+from blink.signals.schema import FEATURES
 from blink.tables import Row
 
 SKIPPED = ("model", "dataset", "id", "why")
@@ -22,6 +23,24 @@ def _rows(run: Run, name: str, *columns: str) -> Iterator[Row]:
     for model, dataset in run.cells:
         for row in table.rows(run.cell_file(model, dataset, name), columns):
             yield {"model": model, "dataset": dataset} | row
+
+
+def accuracy(run: Run, model: str, dataset: str) -> Row:
+    """The cell's row of `counts`, with its `chance`."""
+    return run.row("counts", model=model, dataset=dataset) | {"chance": chance(run, model, dataset)}
+
+
+def chance(run: Run, model: str, dataset: str) -> float:
+    """The accuracy of a blind guess on the cell's normal stops."""
+    items = ITEMS.rows(run.results.cell(model, dataset).dataset.items, ["id", "choices", "answer"])
+    chances = {item["id"]: _chance(item) for item in items}
+    return fmean([chances[row["id"]] for row in run.responses(model, dataset)] or [0])
+
+
+def _chance(item: Row) -> float:
+    if item["choices"]:
+        return 1 / len(item["choices"])
+    return 0.5 * ((item["answer"] or "").strip(" .").lower() in ("yes", "no", "true", "false"))
 
 
 def skipped(run: Run) -> list[Row]:
@@ -66,13 +85,10 @@ def cell_provenance(run: Run) -> Iterator[Row]:
         }
 
 
-def layer_choices(run: Run) -> list[Row]:
-    return [LAYERS.read_json(run.results / "models" / name / "layers.json") for name in run.models]
-
-
 def dataset_provenance(run: Run) -> Iterator[Row]:
     for dataset in dict.fromkeys([*run.datasets, *(row["dataset"] for row in run.rows("layers"))]):
-        items, boxes = (run.dataset_file(dataset, name) for name in ("items", "boxes"))
+        sample = run.results.cell(run.baseline or run.models[0], dataset).dataset
+        items, boxes = sample.items, sample.boxes
         authors = Counter(row["labelled_by"] for row in BOXES.rows(boxes, ["labelled_by"]))
         yield {
             **ITEMS.provenance(items),

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+from blink.report.captions import FIGURES, thresholds
+from blink.results.layout import StudyFiles
+from blink.signals.schema import CURVES, FEATURES, LAYERS
 from blink.stats.settings import AnalysisSettings
 from blink.tables import Row
 
@@ -34,7 +37,7 @@ def why_empty(rows: Iterable[Row]) -> str:
 
 @dataclass(frozen=True)
 class Run:
-    results: Path
+    results: StudyFiles
     models: list[str]
     datasets: list[str]
     settings: AnalysisSettings
@@ -42,12 +45,24 @@ class Run:
     """Where the paper gives the same value, a row also has `<column>_published`."""
 
     @property
+    def name(self) -> str:
+        return self.results.root.name
+
+    @property
+    def baseline(self) -> str | None:
+        return next((row["baseline"] for row in self.tables.get("comparison", ())), None)
+
+    @property
     def cells(self) -> list[tuple[str, str]]:
         return list(product(self.models, self.datasets))
 
     @property
     def confidence(self) -> str:
-        return f"{100 * (1 - self.settings.alpha):g}%"
+        return thresholds(self.settings)["confidence"]
+
+    def caption(self, figure: str) -> tuple[str, str]:
+        """Its title and its note."""
+        return FIGURES[figure].title, FIGURES[figure].note.format(**thresholds(self.settings))
 
     def rows(self, table: str, **equal: object) -> list[Row]:
         """In the study's own order of models and data sets."""
@@ -57,11 +72,25 @@ class Run:
 
         return sorted(where(self.tables.get(table, ()), **equal), key=place)
 
-    def cell_file(self, model: str, dataset: str, name: str) -> Path:
-        return self.results / "cells" / model / dataset / f"{name}.parquet"
+    def row(self, table: str, **equal: object) -> Row:
+        """The first such row, or an empty one."""
+        return next(iter(where(self.tables.get(table, ()), **equal)), {})
 
-    def dataset_file(self, dataset: str, name: str) -> Path:
-        return self.results / "datasets" / dataset / f"{name}.parquet"
+    def responses(self, model: str, dataset: str, *signals: str) -> list[Row]:
+        """The names and labels of the cell's normal stops that have all of `signals`."""
+        columns = ["model", "dataset", "id", "termination", "correct", "parsed", *signals]
+        rows = FEATURES.read(self.cell_file(model, dataset, "features"), columns).to_pylist()
+        return [row for row in having(rows, *signals) if row["termination"] == "normal_stop"]
+
+    def curves(self) -> list[Row]:
+        return [row for cell in self.cells for row in CURVES.rows(self.cell_file(*cell, "curves"))]
+
+    def layers(self, model: str) -> Row:
+        """The model's layers.json."""
+        return LAYERS.read_json(self.results.model(model).layers)
+
+    def cell_file(self, model: str, dataset: str, name: str) -> Path:
+        return self.results.cell(model, dataset).table(name)
 
 
 def _index(names: list[str], name: str | None) -> int:

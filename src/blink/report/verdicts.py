@@ -3,8 +3,14 @@
 A claim does not hold only where an interval speaks against it. A wide interval is too little data.
 """
 
+from collections.abc import Callable
+from itertools import count
+from math import comb
+from statistics import median_high
 from typing import NamedTuple
 
+from blink.report import looking, remedies
+from blink.report.remedies import either_side, items_short
 from blink.report.run import Run, having, where, why_empty
 from blink.report.wording import POSITION_NAMES, estimate, show
 from blink.stats import dilution as fading
@@ -21,14 +27,36 @@ USEFUL_INTERACTION = 0.4  # the smaller of the two penalties that the paper repo
 class Judgement(NamedTuple):
     verdict: str
     evidence: str
+    remedy: str = ""
 
 
-def _judge(holds: object, fails: object, evidence: str) -> Judgement:
-    return Judgement(FAILS if fails else HOLDS if holds else TOO_LITTLE, evidence)
+def _judge(holds: object, fails: object, evidence: str, remedy: Callable[[], str]) -> Judgement:
+    """`fails` counts only if `holds` does not, so exactly one verdict fits."""
+    if holds or fails:
+        return Judgement(HOLDS if holds else FAILS, evidence)
+    return Judgement(TOO_LITTLE, evidence, remedy())
 
 
 def _unmeasured(rows: list[Row]) -> Judgement:
-    return Judgement(TOO_LITTLE, f"Not measured: {why_empty(rows)}.")
+    return Judgement(TOO_LITTLE, f"Not measured: {why_empty(rows)}.", remedies.for_gaps(rows))
+
+
+def _remedy(
+    run: Run,
+    rows: list[Row],
+    value: str,
+    interval: str,
+    bars: tuple[float, float],
+    pick: Callable[[list[int]], int] = max,
+) -> str:
+    """Fill the rows that have no interval, and narrow those that reach over both `bars`."""
+    low, high = f"{interval}_low", f"{interval}_high"
+    measured = having(rows, value, low)
+    wide = [row for row in measured if row[low] <= bars[0] and bars[1] <= row[high]]
+    more = [items_short(run, row, interval, either_side(row[value], *bars)) for row in wide]
+    gaps = remedies.for_gaps(row for row in rows if row not in measured)
+    narrower = remedies.about(pick(more), "items in each open cell") if more else ""
+    return remedies.join([gaps, narrower]) or "The estimates lie near the rule's bar: add cells."
 
 
 def _count(found: list[Row], measured: list[Row], total: int, unit: str = "cell") -> str:
@@ -63,7 +91,12 @@ def answer_entropy(run: Run) -> Judgement:
     if not rows:
         return _unmeasured(run.rows("entropy", span="answer"))
     useless = any(row["ci_low"] > -SMALL_D for row in rows)
-    return _judge(useless, len(warning) == len(run.cells), evidence)
+    return _judge(
+        useless,
+        len(warning) == len(run.cells),
+        evidence,
+        lambda: _remedy(run, run.rows("entropy", span="answer"), "d", "ci", (-SMALL_D, 0)),
+    )
 
 
 def full_entropy(run: Run) -> Judgement:
@@ -82,6 +115,7 @@ def full_entropy(run: Run) -> Judgement:
         len(warning) == len(run.cells) and 2 * stronger > len(paired),
         useless or 2 * beaten > len(paired),
         f"{evidence} It is the stronger of the two in {stronger} of {len(paired)}.",
+        lambda: _remedy(run, run.rows("entropy", span="full"), "d", "ci", (-SMALL_D, 0)),
     )
 
 
@@ -95,6 +129,7 @@ def _decay(run: Run, every: list[Row], needed: int) -> Judgement:
         any(row["percent_high"] < margin and row not in falling for row in rows),
         f"It clearly falls in {_count(falling, rows, len(run.cells))}. "
         f"The loss in percent is {_span(rows, 'percent', 'percent', '.1f')}.",
+        lambda: _remedy(run, every, "percent", "percent", (0, margin)),
     )
 
 
@@ -108,7 +143,7 @@ def evidence_decay(run: Run) -> Judgement:
 
 
 def dilution(run: Run) -> Judgement:
-    if not (rows := having(run.rows("dilution"), "share_ratio")):
+    if not (rows := having(run.rows("dilution"), "share_ci_low", "bar")):
         return _unmeasured(run.rows("dilution"))
     faster, level = (where(rows, verdict=verdict) for verdict in (fading.FADES, fading.HOLDS))
     return _judge(
@@ -117,6 +152,11 @@ def dilution(run: Run) -> Judgement:
         f"The image fades faster than the prompt's text in {_count(faster, rows, len(run.cells))}, "
         f"and is shown not to in {len(level)}. Its weight, late ÷ early, is "
         f"{_span(rows, 'share_ratio', 'share_ci', '.2f')}.",
+        lambda: " ".join(
+            f"For {model} on {dataset}: {remedy}"
+            for model, dataset in run.cells
+            if (remedy := looking.dilution(run, model, dataset).remedy)
+        ),
     )
 
 
@@ -124,7 +164,18 @@ def _all_within(rows: list[Row], bound: float) -> bool:
     return all(-bound < row["ci_low"] and row["ci_high"] < bound for row in rows)
 
 
-_ONE_DATASET = Judgement(TOO_LITTLE, "Not measured: it takes two data sets, and this run has one.")
+def _differences_remedy(run: Run, rows: list[Row], bound: float) -> str:
+    """The items that would show a typical difference, or rule out one of `bound`."""
+    more = [
+        items_short(run, row, "ci", either_side(abs(row["difference"]), 0, bound))
+        for row in having(rows, "ci_low")
+    ]
+    if not more:
+        return remedies.for_gaps(rows)
+    return f"It takes at least {median_high(more):,} more items in each cell."
+
+
+_ONE_DATASET = _unmeasured([{"reason": "it takes two data sets, and this run has one"}])
 
 
 def trajectories(run: Run) -> Judgement:
@@ -136,10 +187,11 @@ def trajectories(run: Run) -> Judgement:
     place = f"{best['model']}, {best['dataset_a']} − {best['dataset_b']}"
     return _judge(
         clear,
-        not clear and _all_within(rows, MEDIUM_D),
+        _all_within(rows, MEDIUM_D),
         f"Two data sets differ in {_count(clear, rows, 0, 'comparison')}. The clearest difference "
         f"in d is {estimate(best, 'difference', 'ci', '+.2f')} "
         f"({place}, at {POSITION_NAMES[best['position']]}).",
+        lambda: _differences_remedy(run, every, MEDIUM_D),
     )
 
 
@@ -157,6 +209,7 @@ def fusion(run: Run) -> Judgement:
         f"Attention raises the AUC in {_count(ahead, rows, len(every), 'transfer')}; it is clearly "
         f"better in {better} and clearly worse in {worse}. "
         f"The change is {_span(rows, 'delta_auc', 'delta_auc', '+.3f')}.",
+        lambda: _remedy(run, every, "delta_auc", "delta_auc", (0, USEFUL_AUC), median_high),
     )
 
 
@@ -172,7 +225,7 @@ def penalty(run: Run) -> Judgement:
     differ = _count(clear, pairs, 0, "pair") if pairs else ""
     return _judge(
         holds,
-        pairs and no_room and not holds,
+        pairs and no_room,
         f"There is a clear penalty in {_count(penalised, fits, len(run.cells))}; β_EV is "
         f"{_span(fits, 'beta_ev', 'ci', '+.2f')}. "
         + (
@@ -180,29 +233,48 @@ def penalty(run: Run) -> Judgement:
             if pairs
             else "No two data sets can be compared."
         ),
+        lambda: _differences_remedy(run, run.rows("sign_flip"), USEFUL_INTERACTION),
     )
 
 
 def veto(run: Run) -> Judgement:
-    if not (rows := having(run.rows("veto"), "delta_risk", "ci_low")):
-        return _unmeasured(run.rows("veto"))
-    fits = having(run.rows("interaction"), "ci_low")
+    """Over the cells that Finding 7 measures, since it is that finding's danger that is tested."""
+    fits = {(row["model"], row["dataset"]): row for row in run.rows("interaction")}
+    pairs = [
+        (row, fit)
+        for row in having(run.rows("veto"), "delta_risk")
+        for fit in having([fits.get((row["model"], row["dataset"]), {})], "ci_low")
+    ]
+    if not (rows := [row for row, _ in pairs]):
+        return _unmeasured(run.rows("interaction") + run.rows("veto"))
+    bounded = [(row, fit) for row, fit in pairs if row["ci_low"] is not None]
     opposed = any(
         row["ci_high"] < 0 < fit["ci_low"] or fit["ci_high"] < 0 < row["ci_low"]
-        for row in rows
-        for fit in where(fits, model=row["model"], dataset=row["dataset"])
+        for row, fit in bounded
     )
-    helped = [row for row in rows if row["ci_high"] < 0]
+    helped = [row for row, _ in bounded if row["ci_high"] < 0]
     evidence = (
         f"The veto clearly lowers the error rate in {_count(helped, rows, len(run.cells))}. "
         f"The change in percentage points is {_span(rows, 'delta_risk', 'ci', 'pp')}. "
     )
-    tests = run.rows("veto_prediction", predictor="beta_ev")
-    if not having(tests, "p"):
-        return _judge(False, opposed, f"{evidence}The prediction is untested: {why_empty(tests)}.")
-    test = tests[0]
-    evidence += (
-        f"β_EV's sign agrees in {test['agree']} of {test['cells']} "
-        f"(Fisher's p = {show(test['p'], '.2g')})."
-    )
-    return _judge(test["p"] < run.settings.alpha, opposed, evidence)
+    test = run.row("veto_prediction", predictor="beta_ev")
+    if tested := having([test], "p"):
+        evidence += (
+            f"β_EV's sign agrees in {test['agree']} of {test['cells']} "
+            f"(Fisher's p = {show(test['p'], '.2g')})."
+        )
+    else:
+        evidence += f"The prediction is untested: {why_empty([test])}."
+    holds = tested and test["p"] < run.settings.alpha and not opposed
+    return _judge(holds, opposed, evidence, lambda: _more_cells(run, len(rows)))
+
+
+def _more_cells(run: Run, cells: int) -> str:
+    # Even if every sign agrees, Fisher's p is one over the number of ways to place them.
+    fewest = next(n for n in count(3) if 1 / comb(n, n // 2) < run.settings.alpha)
+    if cells < fewest:
+        return (
+            f"Add models or data sets. Fisher's test takes at least {fewest} measured cells, and "
+            f"this run has {cells}."
+        )
+    return f"Add models or data sets, to about {2 * cells} cells, with larger samples in each."

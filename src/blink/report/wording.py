@@ -26,6 +26,10 @@ EMPTY = "–"
 _PLAIN = {
     r"no normal stop has (a_bbox|rvar|enrichment|drop_evidence)\w*(, \w+)*": "no evidence boxes",
     r"no normal stop has drop_\w*(, \w+)*": "no answer was blindfolded",
+    r"(no normal stop has|the features have no column) reliance\w*(, \w+)*": (
+        "reliance was not measured"
+    ),
+    r"no normal stop has v_(start|thinking|end_think)\w*(, \w+)*": "no response has reasoning",
     r"no run stopped normally": "no response ended normally",
     r"one class: ": "",
 }
@@ -37,6 +41,11 @@ def in_plain_words(row: Row) -> Row:
     for pattern, plain in _PLAIN.items():
         reason = re.sub(pattern, plain, reason)
     return row | {"reason": reason}
+
+
+def listed(names: list[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def show(value: object, style: str = "") -> str:
@@ -51,6 +60,8 @@ def show(value: object, style: str = "") -> str:
         value, style = 100 * value, "+.1f"
     elif not style:
         style = "," if isinstance(value, int) else ",.0f" if abs(value) >= 1000 else "#.3g"
+    if isinstance(value, float):
+        style = re.sub(r"^\+?", r"\g<0>z", style)  # no sign on what rounds to zero
     return format(value, style).removesuffix(".").replace("-", "−")
 
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from blink.errors import BlinkError
 from blink.files import Format, digest
-from blink.results.layout import CellFiles
 from blink.methods import METHODS
+from blink.results.layout import CellFiles
 from blink.tables import Damaged, Row, Table
 
 MANIFEST = Format("manifest", 2)

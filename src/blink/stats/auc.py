@@ -14,9 +14,11 @@ from blink.stats.effects import mean_influence, t_interval
 from blink.stats.probes import FEWEST_PER_CLASS, deal
 from blink.stats.rows import Row, Undefined, explained, table
 from blink.stats.study import Cell, Study
-from blink.stats.transfer import OUT_OF_FOLD_SPREAD
 
 BASELINE = "h_full"
+# Where the folds disagree on a signal's direction, each is scored against its own grain, and the
+# AUC strays about twice as far as its error says. Found by simulation with useless signals.
+_UNDECIDED_SPREAD = 2
 
 
 @dataclass(frozen=True)
@@ -120,8 +122,8 @@ def _held_out(items: Cell, values: np.ndarray, fold: np.ndarray) -> tuple[Auc, s
     correct = items["correct"]
     directions = held_out_directions(values, correct, fold)
     found = auc(directions * (_share_below(values, values) - 0.5), correct, items.groups)
-    if np.ptp(directions):  # the folds disagree, so learning the direction adds to the error
-        return Auc(found.value, OUT_OF_FOLD_SPREAD * found.influence), "neither"
+    if np.ptp(directions):
+        return Auc(found.value, _UNDECIDED_SPREAD * found.influence), "neither"
     return found, "higher" if directions[0] > 0 else "lower"
 
 

@@ -28,13 +28,14 @@ def termination(study: Study) -> Iterator[Row]:
 
 @table(
     *("model", "dataset", "total", "n", "correct", "incorrect", "unparsed", "with_boxes"),
-    *("groups", "accuracy", "ci_low", "ci_high"),
+    *("items", "groups", "accuracy", "ci_low", "ci_high"),
 )
 def counts(study: Study) -> Iterator[Row]:
     """Table 7."""
     for cell in study.cells:
         stopped = cell.frame.filter(NORMAL_STOP)
         row = cell.row(total=len(cell), n=stopped.height, groups=stopped["group"].n_unique())
+        row["items"] = stopped["item"].n_unique()
         row["with_boxes"] = stopped["a_bbox_start"].count() if "a_bbox_start" in stopped else 0
         with explained(row):
             graded = cell.sample("correct")

@@ -2,18 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from blink.attention.schema import CALIBRATION
-from blink.data.schema import ITEMS
-from blink.signals.layers import Calibration, score_layers
-from blink.signals.schema import LAYERS
+from blink.signals.layers import Calibration
 from blink.stats.bootstrap import weighted_mean
-from blink.stats.csv import write_csv
 from blink.stats.rows import Row, explained, table
 from blink.stats.settings import AnalysisSettings
 from blink.stats.study import Cell

@@ -95,7 +95,9 @@ class Plan:
         settings = self.config.datasets[sample.name]
         if settings.boxes:
             return str(settings.boxes)
-        files = [f"resources/bboxes/{name}.jsonl" for name in (sample.name, settings.source) if name]
+        files = [
+            f"resources/bboxes/{name}.jsonl" for name in (sample.name, settings.source) if name
+        ]
         places = (base / file for file in files for base in (Path(), ROOT))
         return next((os.path.relpath(path) for path in places if path.exists()), None)
 

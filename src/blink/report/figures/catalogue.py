@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from blink.report.figures import curves, examples, forests, maps
+from blink.report.captions import FIGURES
+from blink.report.figures import answers, curves, examples, forests, maps
 from blink.report.figures.sheet import save, theme
-from blink.report.names import FIGURES
 from blink.report.run import Run
 
 # Each of FIGURES is drawn by the function of the same name.
 DRAW = {
     name: getattr(module, name)
-    for module in (curves, examples, forests, maps)
+    for module in (answers, curves, examples, forests, maps)
     for name in FIGURES
     if hasattr(module, name)
 }

@@ -1,18 +1,13 @@
 """Figure 1: two real responses, alike in entropy and unlike in attention."""
 
-from itertools import islice
-
 from matplotlib.figure import Figure
 
-from blink.report.examples import RULE, choose_cell, choose_pair, read_candidates
+from blink.report.examples import choose_cell, choose_pair, read_candidates
 from blink.report.figures.pair import draw_pair
 from blink.report.figures.sheet import nothing
 from blink.report.run import Run
 from blink.results.cell import StoredCell
-from blink.results.layout import StudyFiles
 from blink.trace import Trace
-
-_TITLE = "A wrong and a right answer"
 
 
 def figure1_examples(run: Run) -> Figure:
@@ -20,12 +15,13 @@ def figure1_examples(run: Run) -> Figure:
 
 
 def cell_examples(run: Run, model: str, dataset: str) -> Figure:
-    title = f"{_TITLE}: {model} on {dataset}"
+    heading, note = run.caption("figure1_examples")
+    title = f"{heading}: {model} on {dataset}"
     pair = choose_pair(read_candidates(run, model, dataset))
     if pair is None:
         return nothing(title, "it takes a right and a wrong answer that both follow some reasoning")
     ids = [row["id"] for row in pair]
-    stored = StoredCell(StudyFiles(run.results).cell(model, dataset)).items(only=ids)
+    stored = StoredCell(run.results.cell(model, dataset)).items(only=ids)
     chosen = [(found.trace, found.grade) for found in stored if isinstance(found.trace, Trace)]
     examples = sorted(chosen, key=lambda example: ids.index(example[0].id))
-    return draw_pair(title, RULE, examples)
+    return draw_pair(title, note, examples)

@@ -8,26 +8,26 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from blink.report.figures.sheet import Looks, explain, grid, nothing, remark
+from blink.report.figures.sheet import Style, explain, grid, nothing, remark
 from blink.report.run import Run, having, where, why_empty
 from blink.tables import Row
 
 
 def facets(
     run: Run,
-    title: str,
-    note: str,
+    name: str,
     rows: list[Row],
     needs: str,
     draw: Callable[[Axes, list[Row]], None],
-    by_model: bool = False,
     interval: str | None = None,
+    by_model: bool = False,
     **layout: Any,
 ) -> Figure:
     """Call `draw` with each cell's rows, or each model's, if one of them has the column `needs`.
 
     A panel in which no row has the column `interval` says why.
     """
+    title, note = run.caption(name)
     if not having(rows, needs):
         return nothing(title, why_empty(rows))
     places = [(model,) for model in run.models] if by_model else run.cells
@@ -48,18 +48,22 @@ def column(rows: Sequence[Row], name: str) -> np.ndarray:
     return np.array([row.get(name) for row in rows], dtype=float)
 
 
+def band(rows: Sequence[Row], name: str) -> tuple[np.ndarray, np.ndarray]:
+    return column(rows, f"{name}_low"), column(rows, f"{name}_high")
+
+
 def curve(
     ax: Axes,
     x: Sequence[float] | np.ndarray,
     y: np.ndarray,
-    looks: Looks,
-    band: tuple[np.ndarray, np.ndarray] | None = None,
+    style: Style,
+    ends: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> None:
     if np.isfinite(y).any():
         runs = np.cumsum(np.isnan(y))  # seaborn would draw straight across a gap
-        sns.lineplot(x=np.asarray(x), y=y, units=runs, estimator=None, legend=False, ax=ax, **looks)
-    if band:
-        ax.fill_between(x, *band, color=looks["color"], alpha=0.18, linewidth=0)
+        sns.lineplot(x=np.asarray(x), y=y, units=runs, estimator=None, legend=False, ax=ax, **style)
+    if ends:
+        ax.fill_between(x, *ends, color=style["color"], alpha=0.18, linewidth=0)
 
 
 def from_zero(ax: Axes, label: str) -> None:

@@ -1,7 +1,6 @@
 """Figures with one estimate and its interval for each cell."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import seaborn as sns
 from matplotlib.axes import Axes
@@ -14,9 +13,10 @@ from blink.report.figures.sheet import (
     INK,
     NARROWEST,
     ORANGE,
+    RED,
     TYPE,
-    Looks,
     Sheet,
+    Style,
     nothing,
     text_height,
     text_width,
@@ -28,10 +28,11 @@ from blink.tables import Row
 
 _ROW, _GAP, _LONGEST_NAME = 0.25, 0.25, 2.0  # inches
 _PAPER = {"color": "white", "pad": 0}
-_CLEAR: Looks = {"marker": "o", "color": BLUE, "linestyle": ""}
+_CLEAR: Style = {"marker": "o", "color": BLUE, "linestyle": ""}
 _OPEN = _CLEAR | {"markerfacecolor": "white"}
-_BARE: Looks = {"marker": "|", "color": INK, "linestyle": "", "markeredgewidth": 1.2}
-_PUBLISHED: Looks = {"marker": "x", "color": ORANGE, "linestyle": "", "markeredgewidth": 1.2}
+_BARE: Style = {"marker": "|", "color": INK, "linestyle": "", "markeredgewidth": 1.2}
+_BAR: Style = {"color": RED, "linewidth": 1, "linestyle": ":"}
+_PUBLISHED: Style = {"marker": "x", "color": ORANGE, "linestyle": "", "markeredgewidth": 1.2}
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,17 @@ class Panel:
     value: str
     interval: str = "ci"
     """The start of the names of the interval's two columns."""
-    null: float = 0
+    null: float | str = 0
+    """Where there is no effect: a value, or the column that gives each row its own."""
     scale: float = 1
-    threshold: float | None = None
+    bars: tuple[float | str, ...] = ()
+    """What a rule compares the interval with, given as `null` is."""
     tag: str | None = None
     """A column whose words stand over each estimate."""
 
 
-def forest(run: Run, title: str, note: str, *panels: Panel, one_scale: bool = False) -> Figure:
+def forest(run: Run, figure: str, *panels: Panel, one_scale: bool = False) -> Figure:
+    title, note = run.caption(figure)
     if not any(having(panel.rows, panel.value) for panel in panels):
         return nothing(title, why_empty(panels[0].rows))
     # Each model's name heads the rows of its data sets.
@@ -62,11 +66,14 @@ def forest(run: Run, title: str, note: str, *panels: Panel, one_scale: bool = Fa
     above, below = max(map(text_height, headings)) + 0.08, max(map(text_height, axes)) + 0.35
     tall = len(lines) > 16  # the axis below is then out of sight
     above += 0.2 * tall
-    row = _ROW * (1.25 if "\n" in "".join(names) else 1)
+    roomy = "\n" in "".join(names) or any(panel.tag for panel in panels)
+    row = _ROW * (1.25 if roomy else 1)
     legend = {
         f"{run.confidence} interval clear of the line": _CLEAR,
         "not clear of it": _OPEN,
     }
+    if any(panel.bars for panel in panels):
+        legend["the rule's bars"] = _BAR
     if any(having(panel.rows, panel.value + SUFFIX) for panel in panels):
         legend["published"] = _PUBLISHED
     if any(r[f"{p.interval}_low"] is None for p in panels for r in having(p.rows, p.value)):
@@ -99,43 +106,52 @@ def _draw(ax: Axes, panel: Panel, lines: list[tuple[str, str | None]], width: fl
         rows = where(panel.rows, model=model, dataset=dataset)
         if not having(rows, panel.value):
             why = wrap(why_empty(rows), width - 0.05, 6, lines=2)
-            looks: Looks = {"size": 6, "color": GREY, "bbox": _PAPER}
-            ax.text(0.01, y, why, transform=ax.get_yaxis_transform(), va="center", **looks)
+            style: Style = {"size": 6, "color": GREY, "bbox": _PAPER}
+            ax.text(0.01, y, why, transform=ax.get_yaxis_transform(), va="center", **style)
             continue
         low, high = (rows[0][f"{panel.interval}_{end}"] for end in ("low", "high"))
         if (published := rows[0].get(panel.value + SUFFIX)) is not None:
             ax.plot(panel.scale * published, y, zorder=4, **_PUBLISHED)
-        if panel.tag:
-            place: Looks = {"transform": ax.get_yaxis_transform(), "ha": "right", "va": "bottom"}
-            ax.text(1, y - 0.1, rows[0][panel.tag], size=6, bbox=_PAPER, **place)
+        null = _mark(ax, panel, rows[0], y)
+        if panel.tag and rows[0][panel.tag]:
+            place: Style = {"transform": ax.get_yaxis_transform(), "ha": "right", "va": "bottom"}
+            ax.text(1, y - 0.14, rows[0][panel.tag], size=6, bbox=_PAPER, zorder=5, **place)
         if low is None:
             ax.plot(panel.scale * rows[0][panel.value], y, **_BARE)
             continue
         ax.plot([panel.scale * low, panel.scale * high], [y, y], color=BLUE, zorder=2)
         points["x"].append(panel.scale * rows[0][panel.value])
         points["y"].append(y)
-        points["clear"].append(not low <= panel.null <= high)
+        points["clear"].append(not low <= null <= high)
     if points["x"]:
         fill = {True: BLUE, False: "white"}
-        looks = {"edgecolor": BLUE, "linewidth": 1, "s": 24, "zorder": 3}
+        style = {"edgecolor": BLUE, "linewidth": 1, "s": 24, "zorder": 3}
         sns.scatterplot(
-            points, x="x", y="y", hue="clear", palette=fill, legend=False, ax=ax, **looks
+            points, x="x", y="y", hue="clear", palette=fill, legend=False, ax=ax, **style
         )
-    ax.axvline(panel.null, color=GREY, linewidth=0.8, zorder=1)
-    if panel.threshold is not None:
-        ax.axvline(panel.threshold, color=GREY, linewidth=0.8, linestyle=":", zorder=1)
+    if not isinstance(panel.null, str):
+        ax.axvline(panel.null, color=GREY, linewidth=0.8, zorder=1)
     ax.xaxis.set_major_locator(MaxNLocator(round(2.6 * width), steps=[1, 2, 5, 10], min_n_ticks=3))
     ax.margins(x=0.08)
     ax.spines["left"].set_visible(False)
+
+
+def _mark(ax: Axes, panel: Panel, row: Row, y: int) -> float:
+    """Draw the row's own bars and null, and give the null."""
+    null, *bars = (row[at] if isinstance(at, str) else at for at in (panel.null, *panel.bars))
+    for bar in bars:
+        if bar is not None:
+            ax.plot([panel.scale * bar] * 2, [y - 0.45, y + 0.45], zorder=1, **_BAR)
+    if isinstance(panel.null, str):
+        ax.plot([panel.scale * null] * 2, [y - 0.45, y + 0.45], color=GREY, linewidth=0.8, zorder=1)
+    return null
 
 
 def figure2_entropy(run: Run) -> Figure:
     axis = "Cohen's d, right − wrong"
     return forest(
         run,
-        "Does entropy tell right answers from wrong ones?",
-        "Entropy is how unsure the model was of each token. Left of the line, wrong answers had "
-        "more of it, so it warns of errors. d counts standard deviations.",
+        "figure2_entropy",
         Panel("(a) Over the answer alone", axis, run.rows("entropy", span="answer"), "d"),
         Panel("(b) Over the whole response", axis, run.rows("entropy", span="full"), "d"),
         one_scale=True,
@@ -143,11 +159,13 @@ def figure2_entropy(run: Run) -> Figure:
 
 
 def decay(run: Run) -> Figure:
+    rows, reasoning = run.rows("decay"), "reasoning_percent"
     return forest(
         run,
-        "How much attention does the image lose?",
-        "From the first token of the reasoning to the last token of the answer.",
-        Panel("Attention on the image (V)", "lost (%)", run.rows("decay"), "percent", "percent"),
+        "decay",
+        Panel("(a) By the end of the reasoning", "V lost (%)", rows, reasoning, reasoning),
+        Panel("(b) By the end of the answer", "V lost (%)", rows, "percent", "percent"),
+        one_scale=True,
     )
 
 
@@ -155,9 +173,7 @@ def evidence_decay(run: Run) -> Figure:
     rows = run.rows("evidence_decay")
     return forest(
         run,
-        "How much attention does the evidence lose?",
-        "The evidence is the boxed part of the image that answers the question. Losses run from "
-        "the first token of the reasoning to the last token of the answer.",
+        "evidence_decay",
         Panel("Attention on the evidence", "lost (%)", rows, "percent", "percent"),
         Panel(
             "Its part of the image's attention",
@@ -170,24 +186,22 @@ def evidence_decay(run: Run) -> Figure:
     )
 
 
+def _late_over_early(run: Run, heading: str, name: str) -> Panel:
+    return Panel(heading, "late ÷ early", run.rows("dilution"), f"{name}_ratio", f"{name}_ci", 1)
+
+
+def share_panel(run: Run, heading: str) -> Panel:
+    bars = (1 - run.settings.dilution_margin, "bar")
+    return replace(_late_over_early(run, heading, "share"), bars=bars, tag="verdict")
+
+
 def dilution(run: Run) -> Figure:
-    rows, margin = run.rows("dilution"), run.settings.dilution_margin
-
-    def panel(heading: str, name: str, **deciding: Any) -> Panel:
-        ratio = f"{name}_ratio"
-        return Panel(heading, "late ÷ early", rows, ratio, f"{name}_ci", 1, **deciding)
-
     return forest(
         run,
-        "Is the decay more than dilution?",
-        "A late window of the reasoning against an early one; 1 is no change. A longer text "
-        "lowers (a) even in an untrained model, as (b) shows. It leaves (c) alone, so (c) decides. "
-        f"The dotted line is a fall of {100 * margin:g}%, the most that counts as none.",
-        panel("(a) V, the attention on the image", "v"),
-        panel("(b) V, if attention were spread evenly", "uniform"),
-        panel(
-            "(c) The image against the prompt's text", "share", threshold=1 - margin, tag="verdict"
-        ),
+        "dilution",
+        _late_over_early(run, "(a) V, the attention on the image", "v"),
+        _late_over_early(run, "(b) V, if attention were spread evenly", "uniform"),
+        share_panel(run, "(c) The image against the prompt's text"),
         one_scale=True,
     )
 
@@ -199,11 +213,7 @@ def _interaction(run: Run, heading: str) -> Panel:
 def figure5_interaction(run: Run) -> Figure:
     return forest(
         run,
-        "Is it dangerous to be confident without looking?",
-        "From a logistic model of being right on entropy (E), visual attention (V), their product "
-        "and length. Left of the line in (a), low entropy with low attention is riskier than the "
-        "two effects add up to. Right of the line in (b), a confident answer that looked more is "
-        "more often right.",
+        "figure5_interaction",
         _interaction(run, "(a) Interaction"),
         Panel(
             "(b) Effect of V on a confident answer",
@@ -216,14 +226,9 @@ def figure5_interaction(run: Run) -> Figure:
 
 
 def veto(run: Run) -> Figure:
-    settings = run.settings
     return forest(
         run,
-        "Does it help to turn away answers that looked least?",
-        f"Entropy accepts {100 * settings.coverage:g}% of the answers. The veto swaps the "
-        f"{100 * settings.veto_rate:g}% of those with the least visual attention for the next "
-        "most confident. It helps left of the line in (a). If the interaction predicted that, (a) "
-        "and (b) would fall on the same side.",
+        "veto",
         Panel(
             "(a) Change in error rate",
             "percentage points",

@@ -38,10 +38,7 @@ def figure6_regime_map(run: Run) -> Figure:
 
     return facets(
         run,
-        "Where are answers likely to be right?",
-        "Colour is the chance of a right answer of average length, from the fitted interaction "
-        "model. Axes count standard deviations from the mean. The marked corner is the lowest "
-        f"{100 * run.settings.quadrant_quantile:g}% of both; few items may lie there.",
+        "figure6_regime_map",
         run.rows("interaction"),
         "beta_ev",
         draw,
@@ -78,9 +75,7 @@ def transfer(run: Run) -> Figure:
 
     return facets(
         run,
-        "Does adding attention to entropy help on another data set?",
-        "The change in AUC, the chance of ranking a right answer above a wrong one. Blue and "
-        f"positive helps. A star marks q < {run.settings.alpha:g}. Grey is not measured.",
+        "transfer",
         rows,
         "delta_auc",
         draw,

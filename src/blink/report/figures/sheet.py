@@ -33,10 +33,10 @@ NARROWEST = 6.5  # inches: the text width of a paper
 _EDGE = 0.12
 _CJK = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei")
 
-Looks = dict[str, Any]
+Style = dict[str, Any]
 """Keywords for a matplotlib artist."""
-Legend = Mapping[str, Looks]
-SHADE: Looks = {"color": "0.9", "linewidth": 8, "solid_capstyle": "butt"}
+Legend = Mapping[str, Style]
+SHADE: Style = {"color": "0.9", "linewidth": 8, "solid_capstyle": "butt"}
 """The legend's entry for a `shade`."""
 
 
@@ -114,7 +114,7 @@ class Sheet:
         self.text(_EDGE, note_top - self.top, note, color="0.3", linespacing=1.3)
         if legend:
             self.figure.legend(
-                [Line2D([], [], **looks) for looks in legend.values()],
+                [Line2D([], [], **style) for style in legend.values()],
                 list(legend),
                 loc="upper left",
                 bbox_to_anchor=(_EDGE / self.width, 1 - legend_top / self.height),
@@ -126,10 +126,10 @@ class Sheet:
                 handlelength=2.4,
             )
 
-    def text(self, x: float, y: float, text: str, **looks: Any) -> None:
+    def text(self, x: float, y: float, text: str, **style: Any) -> None:
         """`x` and `y` are inches from the top left corner of the panels' area."""
         place = x / self.width, 1 - (self.top + y) / self.height
-        self.figure.text(*place, text, **{"va": "top", "color": INK, **looks})
+        self.figure.text(*place, text, **{"va": "top", "color": INK, **style})
 
     def axes(self, x: float, y: float, width: float, height: float) -> Axes:
         bottom = 1 - (self.top + y + height) / self.height

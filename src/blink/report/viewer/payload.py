@@ -1,8 +1,7 @@
 """What the viewer's scripts are given. assets/data.js unpacks it."""
 
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from io import BytesIO
 from itertools import chain
 from pathlib import Path

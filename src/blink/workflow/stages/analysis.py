@@ -33,7 +33,9 @@ def write_layers(
 
     def scored(cell: CellFiles) -> ScoredCell:
         found = score_layers(CALIBRATION.rows(cell.table("calibration")), read_boxes(cell.dataset))
-        groups = {row["id"]: row["group"] for row in ITEMS.rows(cell.dataset.items, ["id", "group"])}
+        groups = {
+            row["id"]: row["group"] for row in ITEMS.rows(cell.dataset.items, ["id", "group"])
+        }
         chosen = LAYERS.read_json(cell.model.layers)
         return ScoredCell(cell.model.name, cell.dataset.name, found, groups, chosen)
 

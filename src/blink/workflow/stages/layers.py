@@ -19,7 +19,9 @@ def select_layers(
     if baseline and shared:
         pinned = LAYERS.read_json(baseline.model.layers)["layers"]
     maps = CALIBRATION.rows(calibrated.table("calibration"))
-    chosen = choose_layers(calibrated.model.name, maps, read_boxes(calibrated.dataset), pinned, block)
+    chosen = choose_layers(
+        calibrated.model.name, maps, read_boxes(calibrated.dataset), pinned, block
+    )
     if baseline and shared:
         chosen |= {"pinned": False, "shared_with": baseline.model.name}
     LAYERS.write_json(calibrated.model.layers, chosen)

@@ -30,7 +30,7 @@ def calibrate(job: Job, system_prompt: str | None) -> list[Path]:
 
         return {CALIBRATION.name: calibrate(model, prompt)}
 
-    tasks = {task: system_prompt for task in job.share(questions(job.cell))}
+    tasks = dict.fromkeys(job.share(questions(job.cell)), system_prompt)
     return _run(job, [part(job, CALIBRATION, tasks)], read, system_prompt)
 
 

@@ -64,7 +64,9 @@ def responses(cell: CellFiles) -> Iterator[Task]:
     tables = {prompts: PROMPTS.rows(prompts), generations: GENERATIONS.rows(generations)}
     for prompt, row in side_by_side(tables):
         stored = {name: row[name] for name in ("positions", "termination", "skipped")}
-        yield replace(_task(prompt), response=None if row["skipped"] else Response.of(row), **stored)
+        yield replace(
+            _task(prompt), response=None if row["skipped"] else Response.of(row), **stored
+        )
 
 
 def _task(row: Row) -> Task:

@@ -36,7 +36,10 @@ def verify(job: Job, samples: int, shards: int) -> list[Path]:
             covered |= kinds
     ids = {task.id for task in chosen}
     stored = {row["id"]: Attention.of(row) for row in ATTENTION.rows(attention) if row["id"] in ids}
-    dtypes = {GENERATIONS.provenance(generations)["dtype"], ATTENTION.provenance(attention)["dtype"]}
+    dtypes = {
+        GENERATIONS.provenance(generations)["dtype"],
+        ATTENTION.provenance(attention)["dtype"],
+    }
 
     def read(model: "Model", prompt: "Prompt", task: Task, _: Any) -> Row:
         from blink.attention.verify import compare, judge

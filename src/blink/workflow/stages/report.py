@@ -1,4 +1,4 @@
-"""The workflow's entry points for the figures and the page."""
+"""The rules that write the figures and the page."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,19 +7,21 @@ from pathlib import Path
 import polars as pl
 
 from blink.files import atomic
-from blink.report import published, records
+from blink.report import published, questions, records
+from blink.report.captions import caption_files
 from blink.report.findings import judge_findings
 from blink.report.latex import latex_table
 from blink.report.page import render
 from blink.report.run import Run
 from blink.report.wording import in_plain_words
+from blink.results.layout import StudyFiles
 from blink.stats.csv import read_csv, write_csv
 from blink.stats.settings import AnalysisSettings
 from blink.tables import Row, check_sources
 
 
 def draw_figures(
-    results: Path,
+    results: StudyFiles,
     models: list[str],
     datasets: list[str],
     settings: AnalysisSettings,
@@ -27,7 +29,7 @@ def draw_figures(
     paper: list[Path],
     out: Path,
 ) -> None:
-    """Write out/figures/: each of `names.FIGURES`, and examples/<model>/<dataset> for each cell."""
+    """Write out/figures/: `captions.FIGURES`, and examples/<model>/<dataset> for each cell."""
     from blink.report.figures.catalogue import draw_all  # only this job pays for seaborn
 
     run = Run(results, models, datasets, settings, published.join(_read(tables), _read(paper)))
@@ -35,7 +37,7 @@ def draw_figures(
 
 
 def draw_layers(
-    results: Path,
+    results: StudyFiles,
     models: list[str],
     datasets: list[str],
     settings: AnalysisSettings,
@@ -51,7 +53,7 @@ def draw_layers(
 
 
 def write_index(
-    results: Path,
+    results: StudyFiles,
     models: list[str],
     datasets: list[str],
     settings: AnalysisSettings,
@@ -59,12 +61,13 @@ def write_index(
     paper: list[Path],
     out: Path,
 ) -> None:
-    """Write the pages, and in out/tables/ `names.TABLES` and every table as LaTeX."""
-    check_sources(results / "features.parquet")
+    """Write the pages, the captions, the tables of `names.TABLES`, and every table as LaTeX."""
+    check_sources(results.features)
     paper_tables = _read(paper)
     run = Run(results, models, datasets, settings, published.join(_read(tables), paper_tables))
     findings = judge_findings(run)
     own: dict[str, tuple[Sequence[str], list[Row]]] = {
+        "answers": (questions.COLUMNS, list(questions.answer_questions(run))),
         "findings": (list(findings[0]), findings),
         "skipped": (records.SKIPPED, records.skipped(run)),
         "grader_disagreements": (records.DISAGREEMENTS, records.disagreements(run)),
@@ -77,8 +80,10 @@ def write_index(
     for path in tables:
         _write_latex(path, read_csv(path))
     run = replace(run, tables={**run.tables, **{name: rows for name, (_, rows) in own.items()}})
-    for name, page in render(run, out / "figures", paper_tables.get("models", [])).items():
+    for name, page in render(run, out / "figures", paper_tables).items():
         _write(out / name, page)
+    for name, caption in caption_files(settings).items():
+        _write(out / "captions" / f"{name}.rst", caption)
 
 
 def _read(paths: list[Path]) -> dict[str, list[Row]]:

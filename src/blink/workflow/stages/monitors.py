@@ -16,7 +16,6 @@ from blink.stats.settings import AnalysisSettings
 from blink.stats.study import Cell, Study
 
 
-
 def fit_monitors(
     features: list[Path],
     templates: dict[str, dict[str, Any]],
