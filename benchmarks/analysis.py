@@ -14,12 +14,12 @@ from time import process_time
 import numpy as np
 import polars as pl
 import statsmodels.api as sm
-from blink.stats.stage import analyze
 from scipy.stats import zscore
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from blink.stats.features import tidy
+from blink.stats.folder import analyze
 from blink.stats.interaction import SIGNALS, design
 from blink.stats.probes import LADDER, inner_folds, split_probes
 from blink.stats.settings import AnalysisSettings

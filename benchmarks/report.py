@@ -6,12 +6,12 @@ import time
 from functools import partial
 from pathlib import Path
 
-from blink.report.stage import draw_figures, write_index
-from blink.report.viewer.stage import build_viewer
-from blink.stats.stage import analyze
-
-from blink.stats.layers import write_layers
+from blink.results.layout import StudyFiles
+from blink.stats.folder import analyze
 from blink.stats.settings import AnalysisSettings
+from blink.workflow.stages.analysis import write_layers
+from blink.workflow.stages.report import draw_figures, write_index
+from blink.workflow.stages.viewer import build_viewer
 from tests.simulated_study import CALIBRATION_SET, simulate_study
 
 # The paper's names, so that the comparison with its tables is built too.
@@ -25,10 +25,11 @@ def main() -> None:
     parser.add_argument("--items", type=int, default=300, help="traces in each cell")
     items, settings = parser.parse_args().items, AnalysisSettings()
     with tempfile.TemporaryDirectory() as scratch:
-        results, out = Path(scratch) / "results", Path(scratch) / "report"
-        simulate_study(results, MODELS, DATASETS, items, tokens=(300, 8192), side=32)
-        analyze(results / "features.parquet", settings, out)
-        write_layers(results, MODELS, CALIBRATION_SET, [], settings, out / "tables" / "layers.csv")
+        results, out = StudyFiles(Path(scratch) / "results"), Path(scratch) / "report"
+        simulate_study(results.root, MODELS, DATASETS, items, tokens=(300, 8192), side=32)
+        analyze(results.features, settings, out)
+        calibrated = [results.cell(model, CALIBRATION_SET) for model in MODELS]
+        write_layers(calibrated, CALIBRATION_SET, settings, out / "tables" / "layers.csv")
         arguments = results, MODELS, DATASETS, settings, [*out.glob("tables/*.csv")], PAPER, out
         steps = {
             "figures": partial(draw_figures, *arguments),

@@ -6,9 +6,10 @@ import time
 from pathlib import Path
 from statistics import median
 
-from blink.report.viewer.stage import build_viewer
 from playwright.sync_api import sync_playwright
 
+from blink.results.layout import StudyFiles
+from blink.workflow.stages.viewer import build_viewer
 from tests.browser import find_chromium
 from tests.simulated_study import simulate_study
 
@@ -60,7 +61,7 @@ def main() -> None:
         if not (results / "features.parquet").exists():
             simulate_study(results, MODELS, DATASETS, options.items, tokens=(300, 8192), side=32)
         began = time.process_time()
-        build_viewer(results, MODELS, DATASETS, results / "viewer.html")
+        build_viewer(StudyFiles(results), MODELS, DATASETS, results / "viewer.html")
         seconds = time.process_time() - began
         size = sum(path.stat().st_size for path in (results / "viewer_data").rglob("*.js"))
         print(f"build {9 * options.items:,} traces: {seconds:.1f} CPU-s, {size / 1e6:.0f} MB")

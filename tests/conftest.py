@@ -55,3 +55,12 @@ def load(checkpoint):
         return Model.load(Chat.load(folder, chosen), chosen.layers)
 
     return load
+
+
+@pytest.fixture(scope="session")
+def warm():
+    """The environment in which a study's jobs start at once."""
+    from tests.workflow.harness import warm_jobs
+
+    with warm_jobs() as environment:
+        yield environment

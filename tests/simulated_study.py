@@ -9,7 +9,6 @@ from io import BytesIO
 from types import SimpleNamespace
 
 import numpy as np
-from blink.signals.stage import cell_features, combine, select_layers
 from PIL import Image, ImageDraw
 
 from blink.attention.schema import ATTENTION, BLINDFOLD, CALIBRATION, RECENT_KEYS, TIME_BINS
@@ -18,6 +17,9 @@ from blink.data.schema import BOXES, ITEMS, PROMPTS
 from blink.files import digest
 from blink.generation.schema import GENERATIONS
 from blink.grading.schema import GRADES
+from blink.results.layout import StudyFiles
+from blink.workflow.stages.features import cell_features, combine
+from blink.workflow.stages.layers import select_layers
 
 LAYER_COUNT, PEAK_LAYER = 12, 7
 CALIBRATION_SET = "calibration"
@@ -147,8 +149,8 @@ def simulate_study(
         _write_calibration(results, model, samples[CALIBRATION_SET], side, rng)
         for dataset in datasets:
             _write_cell(results, model, dataset, samples[dataset], design, rng)
-    cells = [results / "cells" / m / d / "features.parquet" for m in models for d in datasets]
-    combine(cells, results / "features.parquet")
+    files = StudyFiles(results)
+    combine([files.cell(m, d) for m in models for d in datasets], files.features)
     return results
 
 
@@ -161,6 +163,7 @@ def _write_dataset(results, name, count, boxed, text, rng):
         rows.append(
             {
                 "id": f"{name}-{index}",
+                "item": f"{name}-{index}",
                 "prompt_key": digest([question, picture]),
                 "texts": ["", question],
                 "pictures": [picture],
@@ -205,11 +208,9 @@ def _write_calibration(results, model, sample, side, rng):
         maps = rng.lognormal(focus[:, None] * mask) / side**2 / 10
         return _keys(item) | grid | {"layer_maps": maps.astype(np.float32).ravel()}
 
-    folder = results / "models" / model
-    path = folder / "calibration" / f"{CALIBRATION_SET}.parquet"
-    CALIBRATION.write(path, map(row, sample))
-    boxes = results / "datasets" / CALIBRATION_SET / "boxes.parquet"
-    select_layers(model, path, boxes, None, 6, folder / "layers.json")
+    cell = StudyFiles(results).cell(model, CALIBRATION_SET)
+    CALIBRATION.write(cell.table("calibration"), map(row, sample))
+    select_layers(cell, None, 6)
 
 
 def _simulate_item(index, item, design, rng):
@@ -242,20 +243,13 @@ def _simulate_item(index, item, design, rng):
 def _write_cell(results, model, dataset, sample, design, rng):
     rows = [_simulate_item(index, item, design, rng) for index, item in enumerate(sample)]
     generations, attention, grades, hidden = zip(*rows, strict=True)
-    folder, data = results / "cells" / model / dataset, results / "datasets" / dataset
-    files = {
-        name: folder / f"{name}.parquet"
-        for name in ("generations", "attention", "grades", "blindfold", "curves")
-    }
+    cell = StudyFiles(results).cell(model, dataset)
     setup = {"checkpoint": f"simulated/{model}", "revision": None, "layers": list(range(4, 10))}
     provenance = setup | {"engine": "simulation", "reasoning": "native", "dtype": "float32"}
     provenance |= {"device": "cpu", "libraries": {}, "settings": {}, "setup": setup}
-    GENERATIONS.write(files["generations"], generations, provenance)
-    ATTENTION.write(files["attention"], attention, provenance)
-    GRADES.write(files["grades"], grades, {"rule": "robust"})
+    GENERATIONS.write(cell.table("generations"), generations, provenance)
+    ATTENTION.write(cell.table("attention"), attention, provenance)
+    GRADES.write(cell.table("grades"), grades, {"rule": "robust"})
     if design.blindfold:
-        BLINDFOLD.write(files["blindfold"], hidden[: design.blindfold])
-    else:
-        files["blindfold"] = None
-    files |= {name: data / f"{name}.parquet" for name in ("items", "boxes")}
-    cell_features(model, dataset, **files, out=folder / "features.parquet")
+        BLINDFOLD.write(cell.table("blindfold"), hidden[: design.blindfold])
+    cell_features(cell, ["blindfold"] if design.blindfold else [], [])

@@ -3,12 +3,12 @@
 import json
 from io import BytesIO
 
-from blink.boxes.stage import join_boxes
-from blink.data.stage import prepare
 from PIL import Image
 
+from blink.data.prepare import prepare
 from blink.data.schema import BOXES, ITEMS, PROMPTS
 from blink.data.settings import DatasetSettings, PromptSettings
+from blink.workflow.stages.boxes import join_boxes
 
 
 def encoded(picture, kind="PNG", **options):

@@ -1,5 +1,4 @@
 import pytest
-from blink.grading.stage import grade_cell
 
 from blink.data.schema import ITEMS
 from blink.errors import BlinkError
@@ -7,6 +6,8 @@ from blink.generation.schema import GENERATIONS
 from blink.grading.overrides import check_cells
 from blink.grading.schema import GRADES
 from blink.grading.settings import GradingSettings
+from blink.results.layout import StudyFiles
+from blink.workflow.stages.grades import grade_cell
 
 HEADER = "model,dataset,id,response_key,correct\n"
 QUESTIONS = {
@@ -27,16 +28,18 @@ RESPONSES = {
 def run(tmp_path):
     def run(overrides=None, responses=RESPONSES, questions=QUESTIONS, suffix="csv", **settings):
         match = settings.pop("match", "exact")
-        for table, rows in ((ITEMS, questions), (GENERATIONS, responses)):
-            keyed = [{"id": name, "prompt_key": name, **row} for name, row in rows.items()]
-            table.write(tmp_path / table.name, keyed)
+        cell = StudyFiles(tmp_path).cell("m", "d")
+        for table, file, rows in (
+            (ITEMS, cell.dataset.items, questions),
+            (GENERATIONS, cell.table("generations"), responses),
+        ):
+            table.write(
+                file, [{"id": name, "prompt_key": name, **row} for name, row in rows.items()]
+            )
         path = tmp_path / f"overrides.{suffix}"
         path.write_text(overrides or "", encoding="utf-8")
-        inputs = tmp_path / GENERATIONS.name, tmp_path / ITEMS.name
-        out = tmp_path / "grades"
-        given = GradingSettings(**settings), path if overrides else None
-        grade_cell("m", "d", *inputs, *given, out, tmp_path / "store", match)
-        return {row["id"]: row for row in GRADES.rows(out)}
+        grade_cell(cell, GradingSettings(overrides=path if overrides else None, **settings), match)
+        return {row["id"]: row for row in GRADES.rows(cell.table("grades"))}
 
     return run
 

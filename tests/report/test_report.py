@@ -11,21 +11,23 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import numpy as np
 import polars as pl
 import pytest
-from blink.stats.stage import analyze
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from blink.grading.schema import GRADES
-from blink.report import captions, names, stage
+from blink.report import captions, names
 from blink.report.examples import choose_pair
 from blink.report.figures import catalogue
 from blink.report.figures.sheet import drawable, save, theme
 from blink.report.run import Run
+from blink.results.layout import StudyFiles
 from blink.signals.schema import FEATURES, RELIANCE, features_with
 from blink.stats.csv import read_csv
-from blink.stats.layers import write_layers
+from blink.stats.folder import analyze
 from blink.stats.names import TABLES
 from blink.stats.settings import AnalysisSettings
+from blink.workflow.stages import report as stage
+from blink.workflow.stages.analysis import write_layers
 from tests.browser import browser, page  # noqa: F401
 from tests.simulated_study import CALIBRATION_SET, simulate_study
 
@@ -66,14 +68,16 @@ def report(tmp_path_factory):
 
     settings = AnalysisSettings(resamples=200, splits=2, alpha=0.1)
     analyze(results / "features.parquet", settings, out, BASELINE, {BASELINE: 0, MODEL: 500})
-    write_layers(results, MODELS, CALIBRATION_SET, [], settings, out / "tables" / "layers.csv")
-    arguments = results, MODELS, DATASETS, settings, sorted(out.glob("tables/*.csv")), PAPER, out
+    files = StudyFiles(results)
+    calibrated = [files.cell(model, CALIBRATION_SET) for model in MODELS]
+    write_layers(calibrated, CALIBRATION_SET, settings, out / "tables" / "layers.csv")
+    arguments = files, MODELS, DATASETS, settings, sorted(out.glob("tables/*.csv")), PAPER, out
     figures = {}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(catalogue, "save", lambda f, stem: save(figures.setdefault(stem, f), stem))
         stage.draw_figures(*arguments)
     stage.write_index(*arguments)
-    run = Run(results, [MODEL], DATASETS, settings, {})
+    run = Run(files, [MODEL], DATASETS, settings, {})
     drawn = {stem.name: figure for stem, figure in figures.items()}
     return SimpleNamespace(out=out, run=run, figures=drawn, key=grades[0]["response_key"])
 

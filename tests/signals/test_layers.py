@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
-from blink.signals.stage import select_layers
 from scipy.stats import mannwhitneyu
 
 from blink.attention.schema import CALIBRATION
 from blink.data.schema import BOXES
 from blink.errors import BlinkError
+from blink.results.layout import StudyFiles
 from blink.signals.layers import auroc, grounding_block
 from blink.signals.schema import LAYERS
+from blink.workflow.stages.layers import select_layers
 from tests.simulated_study import grid_tokens
 
 CORNER = [{"picture": 0, "x0": 0, "y0": 0, "x1": 0.5, "y1": 0.5}]
@@ -42,10 +43,11 @@ def calibrate(folder, boxes, pinned=None, corner=(0, 2.5, 9)):
     """Three layers, in which the corner token beats none, two and all of the other three."""
     maps = np.array([[score, 1, 2, 3] for score in corner], np.float32).ravel()
     rows = [{"id": name, **grid_tokens(2), "layer_maps": maps} for name in "abc"]
-    CALIBRATION.write(folder / "maps", [*rows, {"id": "d", "skipped": "too small"}])
-    BOXES.write(folder / "boxes", [{"id": name, "boxes": found} for name, found in boxes.items()])
-    select_layers("m", folder / "maps", folder / "boxes", pinned, 2, folder / "layers.json")
-    return LAYERS.read_json(folder / "layers.json")
+    cell = StudyFiles(folder).cell("m", "d")
+    CALIBRATION.write(cell.table("calibration"), [*rows, {"id": "d", "skipped": "too small"}])
+    BOXES.write(cell.dataset.boxes, [{"id": name, "boxes": found} for name, found in boxes.items()])
+    select_layers(cell, pinned, 2)
+    return LAYERS.read_json(cell.model.layers)
 
 
 def test_items_that_cannot_rank_layers_are_counted(tmp_path):

@@ -1,13 +1,16 @@
+import shutil
+
 import numpy as np
 import polars as pl
 import pytest
-from blink.signals.stage import cell_features
 
 from blink.attention.schema import ATTENTION, BLINDFOLD
 from blink.errors import BlinkError
 from blink.generation.schema import GENERATIONS
 from blink.grading.schema import GRADES
+from blink.results.layout import StudyFiles
 from blink.signals.schema import FEATURES
+from blink.workflow.stages.features import cell_features
 from tests.simulated_study import simulate_study
 
 TABLES = {
@@ -29,7 +32,7 @@ def test_every_sampled_item_has_a_row_and_absent_signals_are_null(results):
     rows = {row["id"]: row for row in features.iter_rows(named=True)}
     assert list(rows) == [f"{name}-{index}" for name in ("charts", "tables") for index in range(8)]
     filled = {name for name, value in rows["charts-3"].items() if value is not None}
-    assert filled == {"model", "dataset", "id", "group", "category", "skipped"}
+    assert filled == {"model", "dataset", "id", "item", "group", "category", "skipped"}
     truncated = rows["charts-5"]
     assert (truncated["termination"], truncated["correct"]) == ("max_tokens", False)
     assert truncated["h_ans"] is None and truncated["h_full"] > 0
@@ -73,10 +76,9 @@ def first_with(**changes):
     ],
 )
 def test_files_from_different_runs_are_refused(results, tmp_path, name, spoil, message):
-    files = {table: results / f"cells/model-a/charts/{table}.parquet" for table in TABLES}
-    files |= {table: results / f"datasets/charts/{table}.parquet" for table in ("items", "boxes")}
-    TABLES[name].write(tmp_path / name, spoil(list(TABLES[name].rows(files[name]))))
-    files |= {name: tmp_path / name, "out": tmp_path / "out", "curves": tmp_path / "curves"}
+    cell = StudyFiles(shutil.copytree(results, tmp_path / "copy")).cell("model-a", "charts")
+    TABLES[name].write(cell.table(name), spoil(list(TABLES[name].rows(cell.table(name)))))
+    cell.table("features").unlink()
     with pytest.raises(BlinkError, match=message):
-        cell_features("model-a", "charts", **files)
-    assert not files["out"].exists()
+        cell_features(cell, ["blindfold"], [])
+    assert not cell.table("features").exists()

@@ -4,10 +4,11 @@ import polars as pl
 import pytest
 
 from blink.data.schema import BOXES
+from blink.results.layout import StudyFiles
 from blink.signals.schema import LAYERS
 from blink.stats.csv import read_csv
-from blink.stats.layers import write_layers
 from blink.stats.settings import AnalysisSettings
+from blink.workflow.stages.analysis import write_layers
 from tests.simulated_study import PEAK_LAYER, simulate_study
 
 
@@ -18,7 +19,8 @@ def test_the_table_finds_the_planted_layer_and_says_why_a_set_has_none(tmp_path)
     shutil.copytree(results / "datasets/calibration", results / "datasets/bare")
     BOXES.write(results / "datasets/bare/boxes.parquet", [])
     settings = AnalysisSettings(resamples=400)
-    write_layers(results, ["model-a"], "calibration", ["bare"], settings, tmp_path / "layers.csv")
+    cells = [StudyFiles(results).cell("model-a", name) for name in ("calibration", "bare")]
+    write_layers(cells, "calibration", settings, tmp_path / "layers.csv")
 
     table = read_csv(tmp_path / "layers.csv")
     scored = table.filter("calibration")

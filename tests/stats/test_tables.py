@@ -1,7 +1,6 @@
 import numpy as np
 import polars as pl
 import pytest
-from blink.stats.stage import analyze
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import confint_proportions_2indep
@@ -12,6 +11,7 @@ from blink.stats import counts, decay, discrimination
 from blink.stats.analysis import compute_tables
 from blink.stats.csv import read_csv
 from blink.stats.features import tidy
+from blink.stats.folder import analyze
 from blink.stats.names import TABLES
 from blink.stats.probes import LADDER, split_probes
 from blink.stats.study import Study

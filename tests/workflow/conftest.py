@@ -3,13 +3,7 @@ import os
 import pytest
 from filelock import FileLock
 
-from tests.workflow.harness import Study, new_study, warm_jobs
-
-
-@pytest.fixture(scope="session")
-def warm():
-    with warm_jobs() as environment:
-        yield environment
+from tests.workflow.harness import Study, new_study
 
 
 @pytest.fixture(scope="session")

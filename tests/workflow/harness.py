@@ -136,6 +136,11 @@ class Study:
         return {(file.parts[-3], file.name, file.stat().st_mtime_ns) for file in files}
 
 
+def every_stage(count, **others):
+    """`Outcome.items` when that many items are generated and read."""
+    return {"generations": count, "attention": count, "reliance": count, **others}
+
+
 def new_study(folder, environment=None):
     """With a calibration set, and as yet no model or data set to study."""
     folder.mkdir(parents=True, exist_ok=True)

@@ -11,10 +11,6 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 import torch
-from blink.attention.stage import attend
-from blink.generation.stage import generate
-from blink.results.job import Job
-from blink.results.responses import gather_responses
 
 from blink.attention import replay
 from blink.attention.schema import ATTENTION
@@ -25,6 +21,11 @@ from blink.generation.settings import GenerationSettings
 from blink.models import checkpoint, devices, loading
 from blink.models.settings import ModelSettings
 from blink.results.layout import StudyFiles
+from blink.workflow.stages import weights
+from blink.workflow.stages.generate import generate
+from blink.workflow.stages.job import Job
+from blink.workflow.stages.replays import attend
+from blink.workflow.stages.responses import gather_responses
 from tests import tiny
 
 SAMPLING = GenerationSettings(max_tokens=96)
@@ -60,9 +61,9 @@ def test_a_replay_that_runs_out_of_memory_names_the_item_and_the_remedy(small, j
     def tap(*arguments):
         raise torch.OutOfMemoryError
 
-    monkeypatch.setattr(replay, "tap", tap)
+    monkeypatch.setattr(replay, "replay", tap)
     with pytest.raises(BlinkError, match=r"Item a-\d does not fit .* `devices`"):
-        attend(job, [0])
+        attend(job, [0], 0)
 
 
 def test_a_file_of_a_newer_format_is_refused_in_the_terminal(small):
@@ -87,7 +88,7 @@ def test_auto_goes_on_as_the_stored_items_were_made(small, job, monkeypatch):
     gather_responses(job.cell, shards=2)
     (run,) = GENERATIONS.provenance(job.cell.table("generations"))["runs"]
     assert (run["dtype"], run["engine"], run["items"]) == ("bfloat16", "transformers", 4)
-    (replayed, *_) = attend(replace(job, shard_size=2), [0])
+    (replayed, *_) = attend(replace(job, shard_size=2), [0], 0)
     assert ATTENTION.provenance(replayed)["dtype"] == "bfloat16"
 
 
@@ -133,13 +134,14 @@ def test_a_job_that_waited_for_the_device_does_not_redo_what_was_done_meanwhile(
 
 
 def test_a_push_to_the_hub_leaves_a_study_at_its_commit(tmp_path, monkeypatch):
+    model = StudyFiles(tmp_path).model("m")
     for head in ("first", "second"):
         monkeypatch.setattr(
-            checkpoint,
+            weights,
             "fetch",
             lambda name, revision, head=head: checkpoint.Checkpoint(name, revision or head, False),
         )
-        checkpoint.fetch_stage("org/model", None, tmp_path, tmp_path / "out.json")
-        assert checkpoint.Checkpoint.read(tmp_path / "out.json").revision == "first"
-    checkpoint.fetch_stage("org/model", "second", tmp_path, tmp_path / "out.json")
-    assert checkpoint.Checkpoint.read(tmp_path / "out.json").revision == "second"
+        weights.fetch_weights(model, "org/model", None)
+        assert checkpoint.Checkpoint.read(model.checkpoint).revision == "first"
+    weights.fetch_weights(model, "org/model", "second")
+    assert checkpoint.Checkpoint.read(model.checkpoint).revision == "second"

@@ -12,7 +12,7 @@ import polars as pl
 import polars.testing
 import pytest
 
-from tests.workflow.harness import MODEL_RULES, copy_checkout, draw
+from tests.workflow.harness import MODEL_RULES, copy_checkout, draw, every_stage
 
 SUMMARIES = {"analyze", "monitors", "figures", "index", "tidy"}
 REPLAYS = {("attend", "one", "a"), ("verify", "one", "a")}
@@ -54,12 +54,7 @@ def test_a_new_model_and_data_set_run_their_cells_and_the_summaries(small, check
     per_cell = {(rule, *cell) for rule in ("generate", "attend", "verify") for cell in new_cells}
     assert outcome.model_jobs == per_cell | {("calibrate", "two", "boxed")}
     assert ("one", "a") not in {job[1:] for job in outcome.jobs}
-    assert outcome.items == {
-        "generations": 10,
-        "attention": 10,
-        "verification": 3,
-        "calibration": 3,
-    }
+    assert outcome.items == every_stage(10, verification=3, calibration=3)
     assert len(pl.read_parquet(small.results / "features.parquet")) == 16
 
 
@@ -139,7 +134,7 @@ def test_more_samples_cost_only_the_new_items(small):
     small.configure(datasets={"a": {"samples": 8}})
     outcome = small.run("all_features")
     assert outcome.model_jobs == REPLAYS | {("generate", "one", "a")}
-    assert outcome.items == {"generations": 2, "attention": 2}
+    assert outcome.items == every_stage(2)
     assert table(small, "generations").head(6).equals(before)
 
 
@@ -149,7 +144,7 @@ def test_an_edited_question_and_picture_cost_those_two_items(small):
     draw(small.folder / f"data/a/{before['id'][4][2:]}.png", 1234)
     outcome = small.run("all_features")
     assert outcome.model_jobs == REPLAYS | {("generate", "one", "a")}
-    assert outcome.items == {"generations": 2, "attention": 2}
+    assert outcome.items == every_stage(2)
     assert changed(before, table(small, "generations"), "entropy") == list(before["id"][[2, 4]])
 
 
@@ -181,7 +176,7 @@ def test_what_shapes_a_response_reruns_generation_and_all_after_it(small, change
         tiny.save(small.folder / "models/one", "qwen3_vl", seed=1)
     outcome = small.run("all_features")
     recalibrated = {} if change == "sampling" else {"calibration": 3}
-    assert outcome.items == {"generations": 6, "attention": 6, "verification": 1, **recalibrated}
+    assert outcome.items == every_stage(6, verification=1, **recalibrated)
     assert outcome.rules >= {"generate", "attend", "verify", "grade", "features", "all_features"}
     assert len(changed(before, table(small, "features"), "h_full")) == 6
 
@@ -189,7 +184,7 @@ def test_what_shapes_a_response_reruns_generation_and_all_after_it(small, change
 def test_a_change_is_seen_when_snakemakes_records_are_lost(small):
     shutil.rmtree(small.folder / ".snakemake")
     small.configure(datasets={"a": {"samples": 7}})
-    assert small.run("all_features").items == {"generations": 1, "attention": 1}
+    assert small.run("all_features").items == every_stage(1)
 
 
 def test_shards_give_what_one_job_gives(small):

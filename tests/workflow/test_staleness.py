@@ -14,7 +14,7 @@ from blink.generation.schema import GENERATIONS
 from blink.tables import check_sources
 from tests import tiny
 from tests.generation.test_server import Imitation
-from tests.workflow.harness import MODEL_RULES, copy_checkout, draw
+from tests.workflow.harness import MODEL_RULES, copy_checkout, draw, every_stage
 from tests.workflow.ordeal import Ordeal, outputs
 
 CELL = "cells/one/a"
@@ -32,9 +32,11 @@ def edit(path, old, new):
 def test_a_failed_generate_runs_again_with_the_new_temperature_and_weights(small):
     small.configure(generation={"temperature": 5})
     tiny.save(small.folder / "models/one", "qwen3_vl", seed=1)
-    failed = failing(small, "blink.generation.stage:generate").run("all_features", fails=True)
+    failed = failing(small, "blink.workflow.stages.generate:generate").run(
+        "all_features", fails=True
+    )
     assert failed.items == {"calibration": 3}, "the other jobs go on"
-    assert small.run("all_features").items == {"generations": 6, "attention": 6, "verification": 1}
+    assert small.run("all_features").items == every_stage(6, verification=1)
     made = GENERATIONS.provenance(small.results / CELL / "generations.parquet")
     weights = json.loads((small.results / "models/one/checkpoint.json").read_text())
     assert made["settings"]["generation"]["temperature"] == 5
@@ -90,11 +92,24 @@ def test_damage_counts_as_missing(small):
 
 def test_an_upgrade_redoes_what_it_changes_and_keeps_the_responses(small, tmp_path):
     study = replace(small, checkout=copy_checkout(tmp_path / "code"))
-    edit(study.checkout / "src/blink.methods.py", '"attention": ', '"attention": 100 + ')
+    edit(study.checkout / "src/blink/methods.py", '"attention": ', '"attention": 100 + ')
     edit(study.checkout / "src/blink/generation/spans.py", "=answer_text,", '="mended",')
     assert study.run("all_features").items == {"attention": 6}
     answers = pl.read_parquet(study.results / CELL / "generations.parquet")["answer_text"]
     assert set(answers) == {"mended"}
+
+
+def test_a_new_method_of_generating_keeps_the_sampled_tokens(small, tmp_path):
+    study = replace(small, checkout=copy_checkout(tmp_path / "code"))
+    before = pl.read_parquet(study.results / CELL / "generations.parquet")
+    edit(study.checkout / "src/blink/methods.py", '"generations": ', '"generations": 1 + ')
+    edit(study.checkout / "src/blink/generation/generate.py", "Draft(request.id", "Draft(None")
+    assert study.run("all_features").items["generations"] == 6
+    after = pl.read_parquet(study.results / CELL / "generations.parquet")
+    assert after["token_ids"].equals(before["token_ids"])
+    assert after["entropy"].explode().to_list() == pytest.approx(
+        before["entropy"].explode().to_list(), abs=1e-3, nan_ok=True
+    )
 
 
 def test_a_servers_refused_responses_are_not_kept(small, load):

@@ -70,3 +70,22 @@ def test_random_weights_do_not_fade_beyond_dilution(warm, checkpoint, tmp_path):
     assert row["v_ci_high"] < 0.8, "raw attention to the image does collapse"
     assert row["share_ci_low"] > 0.8
     assert row["verdict"] != FADES
+
+
+@pytest.mark.sweep
+def test_every_further_type_passes_the_whole_workflow(warm, checkpoint, tmp_path):
+    from tests.tiny import TYPES
+
+    study, names = new_study(tmp_path, warm), [name for name in TYPES if name not in FAMILIES]
+    for name in names:
+        study.add_model(name, checkpoint(name), reasoning="prompted", reasoning_tokens=40)
+    study.add_dataset("a", 3)
+    study.edit_item("a-1", images=["1.png", "0.png"])
+    study.configure(study={"models": names, "datasets": ["a"]}, blindfold={"samples": 1})
+    study.run()
+    features = pl.read_parquet(study.results / "features.parquet")
+    for column in ("v_start", "a_bbox_start", "reliance_full"):
+        assert features[column].count() == 3 * len(names)
+    for name in names:
+        verified = VERIFICATION.rows(study.results / "cells" / name / "a/verification.parquet")
+        assert max(row["mass"] for row in verified) < 3e-5
