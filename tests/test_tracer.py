@@ -2,7 +2,9 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache
+from itertools import chain, repeat
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 import blink
 from blink import grounding
 from blink.cli import main
+from blink.generation.request import Request
 from blink.signals.heads import unpack_heads
 
 QUESTION = "Which is taller?"
@@ -180,3 +183,25 @@ def test_the_command_prints_a_trace_and_writes_its_page(checkpoint, pictures, tm
     assert json.loads(capsys.readouterr().out)["signals"]["v_start"] > 0
     assert main([*asked[:2], "absent.png", QUESTION]) == 1
     assert "absent.png" in capsys.readouterr().err
+
+
+def test_a_question_joins_a_running_batch_and_a_cancelled_one_leaves_it(tracer, pictures):
+    traced = tracer("qwen3_vl")
+    asked = [traced.question(pictures / "wide", f"Which, {n}?") for n in range(3)]
+    lengths = []
+
+    def leave(draft):
+        lengths.append(len(draft.token_ids))
+        if len(draft.token_ids) == 3:
+            draft.cancel()
+
+    first, leaving, late = map(Request.of, asked)
+    leaving = replace(leaving, watch=leave)
+    coming = [(asked[0], first), (asked[1], leaving), None, None, (asked[2], late)]
+    found = dict(traced.follow(chain(coming, repeat(None))))
+    assert lengths == [0, 1, 2, 3]
+    assert "cancelled" in str(found[leaving])
+    for number, request in ((0, first), (2, late)):
+        alone = traced.trace(pictures / "wide", f"Which, {number}?")
+        assert found[request].token_ids == alone.token_ids
+        np.testing.assert_allclose(found[request].v, alone.v, atol=1e-5)

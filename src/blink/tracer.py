@@ -10,9 +10,10 @@ from typing import Any
 
 from blink.attention.reliance import reliance
 from blink.attention.replay import replay, replay_and_score
+from blink.attention.tolerances import check_server
 from blink.data.question import Question
 from blink.data.settings import PromptSettings
-from blink.errors import BlinkError
+from blink.errors import BlinkError, ResponsesRefused
 from blink.generation.draft import Engine
 from blink.generation.engines.transformers import TransformersEngine
 from blink.generation.generate import Outcome, generate
@@ -168,6 +169,33 @@ class Tracer:
                     found.append((at, self.read(model, questions[at], request.id, *outcome)))
         return sorted(found, key=lambda pair: pair[0])
 
+    def follow(
+        self, coming: Iterable[tuple[Question, Request] | None]
+    ) -> Iterator[tuple[Request, Trace | Unusable]]:
+        """Sample and read questions that join the batch as they come, and yield each when done.
+
+        None says that none is waiting just now. It ends at a None while no response is under way.
+        """
+        questions: dict[Request, Question] = {}
+
+        def requests() -> Iterator[Request | None]:
+            for asked in coming:
+                if asked:
+                    questions[asked[1]] = asked[0]
+                yield asked[1] if asked else None
+
+        with self._lock, self.model() as model, fitting(self.settings.checkpoint):
+            sampled = generate(self.chat, self.engine(model), requests(), self.generation)
+            for request, outcome in sampled:
+                question = questions.pop(request)
+                if isinstance(outcome, Unusable):
+                    yield request, outcome
+                    continue
+                try:
+                    yield request, self.read(model, question, request.id, *outcome)
+                except ResponsesRefused as reason:  # The others may still be sound.
+                    yield request, Unusable(str(reason))
+
     def model(self) -> AbstractContextManager[Model]:
         """The model, for as long as its weights stay as they are."""
         return nullcontext(self._model) if self.weights else Model.borrow(self._network, self.chat)
@@ -186,8 +214,11 @@ class Tracer:
         spans = find_spans(response, self.settings.reasoning_tags)
         replayed = (model, prompt, response.token_ids, spans.positions, self.layers)
         relied = None
-        if self.reliance or not response.is_scored:
+        served = self.generation.engine == "server" and response.is_scored
+        if self.reliance or served or not response.is_scored:
             attention, scores = replay_and_score(*replayed, every_token=True)
+            if served:
+                check_server(scores.logprob - response.logprob)
             response = response if response.is_scored else response.scored(**vars(scores))
             relied = reliance(model, prompt, response.token_ids, scores) if self.reliance else None
         else:

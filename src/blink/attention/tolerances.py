@@ -63,6 +63,17 @@ def early_differences(own: NDArray[np.float32], blank: NDArray[np.float32]) -> D
     return max(windows, key=lambda found: found.early / found.early_limit)
 
 
+def check_server(differences: NDArray[np.float32]) -> None:
+    """Refuse a server's response that these weights score otherwise. NaN marks a forced token."""
+    sampled = differences[~np.isnan(differences)]
+    for window in (sampled[:n] for n in EARLY_WINDOWS):
+        if (found := gap(window)) > (limit := 2 * rounding(len(window))):
+            raise ResponsesRefused(
+                f"The server's log-probabilities differ from this checkpoint's by {found:.3g} (at "
+                f"most {limit:.3g}), so it holds other weights or saw another picture."
+            )
+
+
 def judge(item: str, found: Differences, dtype: str) -> None:
     """Raise ResponsesRefused if generation is at fault, and BlinkError if only the reader is."""
     if found.early > found.early_limit:

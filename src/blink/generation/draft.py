@@ -1,7 +1,7 @@
 """A response while it is being sampled: the one thing that every engine fills in."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -63,6 +63,8 @@ class Draft:
         """Set by an engine whose server returned the reasoning in a field of its own."""
         self.skipped: str | None = None
         """Set by an engine that cannot take this item."""
+        self.watch: Callable[[Draft], None] | None = None
+        """Called whenever tokens have been added, on the thread that added them."""
         self._seed = settings.seed
         self._numbers: list[list[float]] = []  # entropy, logprob, margin
         self._limits = Limits.of(prompt, chat, settings)
@@ -81,7 +83,7 @@ class Draft:
 
     @property
     def stopped(self) -> bool:
-        return self._line_ended or self._at_eos
+        return self._line_ended or self._at_eos or self.skipped is not None
 
     @property
     def _at_eos(self) -> bool:
@@ -94,6 +96,12 @@ class Draft:
         self._numbers += np.column_stack(columns).tolist()
         if self._cue_at is not None:
             self._end_at_line(self._cue_at.stop)
+        if self.watch:
+            self.watch(self)
+
+    def cancel(self) -> None:
+        """The engine drops it after the next tokens."""
+        self.skipped = "it was cancelled"
 
     def _end_at_line(self, start: int) -> None:
         """A prompted answer is one line. Small models go on to talk of other things."""
@@ -107,7 +115,7 @@ class Draft:
 
     def next_turn(self) -> bool:
         """Whether there is more to sample. If so, the cue has taken the place of any EOS."""
-        if not self._cue or self._cue_at is not None:
+        if not self._cue or self._cue_at is not None or self.skipped:
             return False
         self._budget_reached = not self.stopped
         kept = len(self.token_ids) - self.stopped
@@ -136,5 +144,8 @@ class Draft:
 
 
 class Engine(Protocol):
-    def run(self, drafts: Iterable[Draft]) -> Iterator[Draft]:
-        """Yield each draft as it finishes. Take new ones only as there is room for them."""
+    def run(self, drafts: Iterable[Draft | None]) -> Iterator[Draft]:
+        """Yield each draft as it finishes. Take new ones only as there is room for them.
+
+        None says that no draft is waiting just now. The run ends at a None while it is idle.
+        """

@@ -14,20 +14,28 @@ Outcome = tuple[Prompt, Response] | Unusable
 
 
 def generate(
-    chat: Chat, engine: Engine, requests: Iterable[Request], settings: GenerationSettings
+    chat: Chat, engine: Engine, requests: Iterable[Request | None], settings: GenerationSettings
 ) -> Iterator[tuple[Request, Outcome]]:
-    """Each request with its outcome, as they finish."""
+    """Each request with its outcome, as they finish. `Engine.run` says what None means."""
     refused: deque[tuple[Request, Outcome]] = deque()
     running: dict[Draft, Request] = {}
 
-    def drafts() -> Iterator[Draft]:
+    def drafts() -> Iterator[Draft | None]:
         for request in requests:
+            if request is None:
+                yield None
+                continue
             try:
                 prompt = request.prompt(chat, settings)
             except Unusable as reason:
                 refused.append((request, reason))
+                if request.watch:
+                    request.watch(reason)
             else:
                 running[draft := Draft(request.id, prompt, chat, settings)] = request
+                if request.watch:
+                    draft.watch = request.watch
+                    request.watch(draft)
                 yield draft
 
     for draft in engine.run(drafts()):

@@ -1,13 +1,14 @@
 """One turn that is put to a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from blink.data.question import Question
 from blink.files import digest
+from blink.generation.draft import Draft
 from blink.generation.settings import GenerationSettings
-from blink.models.chat import Chat, Picture, Prompt
+from blink.models.chat import Chat, Picture, Prompt, Unusable
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,8 @@ class Request:
     pictures: Sequence[Picture]
     system: str | None = None
     """It takes the place of `generation.system_prompt`."""
+    watch: Callable[[Draft | Unusable], None] | None = None
+    """Told at once of a refusal, and else of the draft as it begins and whenever it grows."""
 
     @classmethod
     def of(cls, question: Question, id: str | None = None) -> Self:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path, PurePosixPath
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Lock, Thread
 from typing import Any
 
@@ -28,6 +28,7 @@ _TOKENS = "/inference/v1/generate"
 _SWITCHED_OFF = {403, 404}
 _MASKED = -9999.0  # What the server sends for −inf and for NaN.
 _ROUNDING = 0.01
+_POLL_SECONDS = 0.02  # how long a new draft may wait while others are in flight
 
 
 class ServerEngine:
@@ -44,7 +45,7 @@ class ServerEngine:
         self._check_model()
         self._check_logprobs()
 
-    def run(self, drafts: Iterable[Draft]) -> Iterator[Draft]:
+    def run(self, drafts: Iterable[Draft | None]) -> Iterator[Draft]:
         """After a failure, the requests in flight still finish and are yielded."""
         source = iter(drafts)
         outcomes: SimpleQueue[Draft | Exception] = SimpleQueue()
@@ -72,8 +73,12 @@ class ServerEngine:
                 Thread(target=work, args=(draft,), daemon=True).start()
                 running += 1
             elif running:
+                try:
+                    outcome = outcomes.get(timeout=_POLL_SECONDS)
+                except Empty:
+                    continue
                 running -= 1
-                if isinstance(outcome := outcomes.get(), Draft):
+                if isinstance(outcome, Draft):
                     yield outcome
                 else:
                     failures.append(outcome)

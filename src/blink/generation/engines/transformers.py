@@ -27,7 +27,7 @@ class TransformersEngine:
     def __init__(self, model: Model, settings: GenerationSettings) -> None:
         self.model, self.settings = model, settings
 
-    def run(self, drafts: Iterable[Draft]) -> Iterator[Draft]:
+    def run(self, drafts: Iterable[Draft | None]) -> Iterator[Draft]:
         source = iter(drafts)
         waiting: list[Draft] = []
         rows: list[_Row] = []

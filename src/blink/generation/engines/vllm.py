@@ -112,14 +112,14 @@ class VllmEngine:
         started = [psutil.Process(pid) for pid in workers if pid != os.getpid()]
         self._processes = {*started, *(worker.parent() for worker in started)} - {psutil.Process()}
 
-    def run(self, drafts: Iterable[Draft]) -> Iterator[Draft]:
+    def run(self, drafts: Iterable[Draft | None]) -> Iterator[Draft]:
         """Then shut vLLM down, so that the GPU is free before the next job is let onto it."""
         try:
             yield from self.sample(drafts)
         finally:
             self.close()
 
-    def sample(self, drafts: Iterable[Draft]) -> Iterator[Draft]:
+    def sample(self, drafts: Iterable[Draft | None]) -> Iterator[Draft]:
         source = iter(drafts)
         running: dict[str, Draft] = {}
         while True:
