@@ -52,7 +52,7 @@ def bar_chart(
     return canvas, marks
 
 
-def _numbered_bars(rng: Random) -> tuple[Canvas, dict[str, int], dict[str, Rect]]:
+def numbered_bars(rng: Random) -> tuple[Canvas, dict[str, int], dict[str, Rect]]:
     title, names = rng.choice(TOPICS)
     count = rng.randint(3, 5)
     values = dict(zip(rng.sample(names, count), rng.sample(range(11, 99), count), strict=True))
@@ -61,20 +61,20 @@ def _numbered_bars(rng: Random) -> tuple[Canvas, dict[str, int], dict[str, Rect]
 
 
 def bar_value(rng: Random) -> Figure:
-    canvas, values, marks = _numbered_bars(rng)
+    canvas, values, marks = numbered_bars(rng)
     name = rng.choice(list(values))
     return Figure(canvas, f"What is the value for {name}?", str(values[name]), [marks[name]])
 
 
 def extreme(rng: Random) -> Figure:
-    canvas, values, marks = _numbered_bars(rng)
+    canvas, values, marks = numbered_bars(rng)
     word, end = rng.choice([("shortest", 0), ("tallest", -1)])
     name = sorted(values, key=values.__getitem__)[end]
     return Figure(canvas, f"What is the value of the {word} bar?", str(values[name]), [marks[name]])
 
 
 def difference(rng: Random) -> Figure:
-    canvas, values, marks = _numbered_bars(rng)
+    canvas, values, marks = numbered_bars(rng)
     low, high = sorted(rng.sample(list(values), 2), key=values.__getitem__)
     question = f"How much greater is the value for {high} than the value for {low}?"
     return Figure(canvas, question, str(values[high] - values[low]), [marks[high], marks[low]])

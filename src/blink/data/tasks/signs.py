@@ -7,7 +7,7 @@ from blink.data.tasks.canvas import COLOURS, INK, Canvas, Figure, Rect
 _WORDS = ["Gate", "Room", "Dock", "Lane", "Seat", "Floor", "Route", "Desk", "Track", "Hall"]
 
 
-def _signs(rng: Random) -> tuple[Canvas, list[tuple[str, str, str, Rect]]]:
+def scattered_signs(rng: Random) -> tuple[Canvas, list[tuple[str, str, str, Rect]]]:
     """Each sign's colour, word, number and place. No place is likelier than another."""
     canvas, count = Canvas("Signs", background="#f4f1ea"), rng.randint(4, 5)
     signs = []
@@ -28,10 +28,10 @@ def _signs(rng: Random) -> tuple[Canvas, list[tuple[str, str, str, Rect]]]:
 
 
 def by_word(rng: Random) -> Figure:
-    canvas, [(_, word, number, rect), *_] = _signs(rng)
+    canvas, [(_, word, number, rect), *_] = scattered_signs(rng)
     return Figure(canvas, f"What number is on the sign that says {word}?", number, [rect])
 
 
 def by_colour(rng: Random) -> Figure:
-    canvas, [(colour, _, number, rect), *_] = _signs(rng)
+    canvas, [(colour, _, number, rect), *_] = scattered_signs(rng)
     return Figure(canvas, f"What number is on the {colour} sign?", number, [rect])
