@@ -4,13 +4,12 @@ from dataclasses import asdict
 from functools import partial
 
 import numpy as np
-from blink.results.job import Job
 
 from benchmarks import baselines
 from benchmarks.baselines import with_and_without_onednn
 from benchmarks.measure import measure, race
 from benchmarks.shapes import picture, random_model
-from blink.attention import replay, stage
+from blink.attention import replay
 from blink.attention.schema import ATTENTION
 from blink.data.schema import PROMPTS
 from blink.generation.schema import GENERATIONS
@@ -20,6 +19,8 @@ from blink.models.checkpoint import CHECKPOINT, fetch
 from blink.models.model import Model
 from blink.results.layout import StudyFiles
 from blink.results.store import gather
+from blink.workflow.stages.job import Job
+from blink.workflow.stages.replays import attend
 from tests.reference import item, made_up, made_up_response, prompt_for
 
 
@@ -40,23 +41,23 @@ def reader(folder, shape, tokens=2048, visual=300, paper=False, rounds=2, **sett
     model = random_model(shape, folder, whole=paper, **settings)
     shown, layers = picture(model, visual), model.chat.settings.layers
     prompt = prompt_for(model, pictures=[shown])
-    generation = made_up_response(prompt, tokens)
+    token_ids, positions = made_up(tokens)
     afresh(model, replay.replay, shown, *made_up(16), layers)  # warms up
-    peer = partial(baselines.peer, model, prompt, generation, layers)
-    floor = partial(baselines.floor, model, prompt, generation["token_ids"][:-1], max(layers))
+    peer = partial(baselines.peer, model, prompt, token_ids, layers)
+    floor = partial(baselines.floor, model, prompt, token_ids[:-1], max(layers))
     contenders = {
         "blink": partial(afresh, model, replay.replay, shown, *made_up(tokens), layers),
         **with_and_without_onednn(model, "floor", floor),
         **with_and_without_onednn(model, "peer", peer),
     }
     if paper:
-        contenders["paper"] = partial(baselines.paper, model, prompt, generation, layers)
+        contenders["paper"] = partial(baselines.paper, model, prompt, token_ids, positions, layers)
     title = f"attention: {shape}, {prompt.visual.sum()} visual tokens, {tokens} generated"
     runs = race(title, contenders, rounds)
     found = runs["blink"].result.image
     agree(model, found, runs["peer"].result)
     if paper:
-        agree(model, found[generation["positions"]], runs["paper"].result)
+        agree(model, found[positions], runs["paper"].result)
 
 
 def calibrate(folder, shape, visual=300, rounds=2, **settings):
@@ -88,15 +89,15 @@ def job(folder, shape, lengths=(90, 1400, 380, 3100, 700, 160, 2100, 520), **set
     limit = model.chat.size_limit
     shown = [picture(model, visual, seed) for seed, visual in enumerate([64, 192, 300, 520])]
     model.chat.size_limit = limit  # For a tiled model `picture` changes it, and a job has one.
-    items = [item(str(n), [shown[n % 4]]) | {"prompt_key": str(n)} for n in range(len(lengths))]
-    prompts = [prompt_for(model, pictures=asked["pictures"]) for asked in items]
+    prompts = [prompt_for(model, pictures=[shown[n % 4]]) for n in range(len(lengths))]
     for each in shown:
         each.image.save(folder / each.key, "PNG")
-    items = [asked | {"pictures": [asked["pictures"][0].key]} for asked in items]
-    rows = [
-        made_up_response(*pair) | asked
-        for *pair, asked in zip(prompts, lengths, items, strict=True)
-    ]
+    items, rows = [], []
+    for n, (prompt, length) in enumerate(zip(prompts, lengths, strict=True)):
+        names = {"id": str(n), "prompt_key": str(n)}
+        response, positions = made_up_response(prompt, length)
+        items.append(names | {"texts": item().texts, "pictures": [prompt.pictures[0].key]})
+        rows.append(names | response.row() | {"positions": positions})
     chosen, cell = model.chat.settings, StudyFiles(folder / "results").cell("model", "items")
     stored = cell.table("generations")
     used = {"model": chosen.response_settings(), "generation": GenerationSettings().sampling()}
@@ -109,14 +110,14 @@ def job(folder, shape, lengths=(90, 1400, 380, 3100, 700, 160, 2100, 520), **set
     del model
 
     def blink():
-        stage.attend(Job(cell, chosen), chosen.layers)
+        attend(Job(cell, chosen), chosen.layers, reliance_samples=0)
         gather(cell, ATTENTION, shards=1)
         return np.concatenate([row["image"] for row in ATTENTION.rows(cell.table("attention"))])
 
     def peer(onednn=False):
         model = Model.load(Chat.load(folder, chosen), chosen.layers)
         masses = [
-            baselines.peer(model, prompt, row, chosen.layers, onednn=onednn)
+            baselines.peer(model, prompt, row["token_ids"], chosen.layers, onednn=onednn)
             for prompt, row in zip(prompts, GENERATIONS.rows(stored), strict=True)
         ]
         ATTENTION.write(folder / "theirs", [{"image": mass} for mass in masses])

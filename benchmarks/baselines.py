@@ -40,12 +40,12 @@ def inputs_for(model, prompt, tokens=()):
     return stock_inputs(model.chat, prompt, tokens).to(model.network.device)
 
 
-def paper(model, prompt, generation, layers):
+def paper(model, prompt, tokens, positions, layers):
     """Seven eager passes that return every layer's matrix. V at the seven positions."""
     visual, found = np.flatnonzero(prompt.visual), []
     with stock(model, "eager") as network:
-        for position in generation["positions"]:
-            inputs = inputs_for(model, prompt, generation["token_ids"][:position])
+        for position in positions:
+            inputs = inputs_for(model, prompt, tokens[:position])
             output = network(**inputs, output_attentions=True)
             rows = torch.stack([output.attentions[layer][0, :, -1] for layer in layers])
             found.append(rows.float().mean((0, 1))[visual].sum().item())
@@ -61,7 +61,7 @@ def _until(network, module, read, inputs):
         handle.remove()
 
 
-def peer(model, prompt, generation, layers, *, onednn=False):
+def peer(model, prompt, tokens, layers, *, onednn=False):
     """One eager pass that reduces each layer as it goes, and stops early. V at every token."""
     visual, found = np.flatnonzero(prompt.visual), []
 
@@ -72,7 +72,7 @@ def peer(model, prompt, generation, layers, *, onednn=False):
 
     with stock(model, "eager", onednn=onednn) as network:
         watched = [network.get_decoder().layers[layer].self_attn for layer in layers]
-        _until(network, watched, read, inputs_for(model, prompt, generation["token_ids"][:-1]))
+        _until(network, watched, read, inputs_for(model, prompt, tokens[:-1]))
     return torch.stack(found).mean(0).cpu().numpy()
 
 

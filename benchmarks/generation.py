@@ -1,4 +1,4 @@
-"""Generation on transformers, and `Monitor.ask`."""
+"""Generation on transformers, and `Tracer.trace`."""
 
 from functools import partial
 
@@ -8,12 +8,11 @@ import torch
 from benchmarks import baselines
 from benchmarks.measure import race
 from benchmarks.shapes import picture, random_model
-from blink.data.prompts import build_prompt
 from blink.generation.draft import Draft
 from blink.generation.engines.transformers import TransformersEngine
 from blink.generation.settings import GenerationSettings
 from blink.generation.uncertainty import entropy
-from blink.models.checkpoint import fetch
+from blink.tracer import Tracer
 from tests.reference import prompt_for
 
 
@@ -24,7 +23,7 @@ def _sample(model, prompts, lengths):
         for n, (prompt, length) in enumerate(zip(prompts, lengths, strict=True))
     ]
     engine = TransformersEngine(model, GenerationSettings())
-    return sum(len(draft.row()["entropy"]) for draft in engine.run(drafts))
+    return sum(len(draft.response().entropy) for draft in engine.run(drafts))
 
 
 def _one_by_one(model, prompts, lengths, onednn=False):
@@ -64,36 +63,23 @@ def generation(folder, shape, items=16, tokens=256, visual=64, **settings):
     _same_tokens(race(title, contenders), lengths.sum())
 
 
-def ask(folder, shape, tokens=256, visual=64, rounds=2, **settings):
-    """Unlike the rest, this needs the analysis libraries too."""
-    import polars as pl
-
-    from blink.monitor.monitor import Monitor
-
+def trace(folder, shape, tokens=256, visual=64, rounds=2, **settings):
+    """A warm `Tracer.trace`, with and without reliance."""
     model = random_model(shape, folder, whole=True, max_image_tokens=visual, **settings)
     model.network.save_pretrained(folder)
-    rng = np.random.default_rng(0)
-    columns = {name: rng.random(200) for name in ("h_full", "v_thinking_auc")}
-    signals = pl.DataFrame(columns | {"correct": rng.random(200) > columns["h_full"]})
-    chosen = model.chat.settings
-    setup = {"checkpoint": str(folder), "revision": fetch(str(folder), None).revision}
-    setup |= {"model": chosen.response_settings(), "layers": chosen.layers}
-    setup |= {"generation": GenerationSettings(max_tokens=tokens).sampling()}
-    monitor = Monitor(
-        Monitor.fit(signals).record.model_copy(update={"setup": setup, "templates": {}})
-    )
-    shown = iter([picture(model, visual, seed) for seed in range(2 * rounds)])
+    limits = model.chat.settings.model_dump(include={"layers", "max_image_tokens", "dtype"})
+    shown = (picture(model, visual, seed) for seed in range(3 * rounds))
+    tracer = Tracer(folder, max_tokens=tokens, **limits)
+    tracer.chat.eos_ids = []
 
-    def asking():
-        reading = monitor.ask(next(shown).image, "What is shown?").reading
-        return len(reading.generation["token_ids"])
+    def tracing(reliance):
+        tracer.reliance = reliance
+        return len(tracer.trace(next(shown).image, prompt="What is shown?").v)
 
     def alone():
-        prompt = model.chat.prompt(build_prompt("What is shown?", 1).texts, [next(shown)])
-        return _sample(model, [prompt], [tokens])
+        with tracer.model() as own:
+            return _sample(own, [prompt_for(own, pictures=[next(shown)])], [tokens])
 
-    monitor.ask([], [])  # Loads the model, which both sides then use.
-    model = monitor._session.model
-    model.chat.eos_ids = []
-    contenders = {"blink": asking, "generation alone": alone}
-    _same_tokens(race(f"Monitor.ask: {shape}, {tokens} tokens", contenders, rounds), tokens)
+    contenders = {"blink": partial(tracing, True), "without reliance": partial(tracing, False)}
+    contenders["generation alone"] = alone
+    _same_tokens(race(f"Tracer.trace: {shape}, {tokens} tokens", contenders, rounds), tokens)

@@ -1,7 +1,7 @@
 """blink's vLLM engine against bare `LLM.generate`, asked for the same log-probabilities.
 
 Both go from picture files to finished responses, in turns on one running vLLM whose caches are
-emptied in between. blink also checks, reduces, segments and stores each response.
+emptied in between. blink also checks, reduces and stores each response.
 """
 
 import argparse
@@ -14,18 +14,18 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from blink.store import Store
 from PIL import Image
 
 from blink.generation.draft import Draft
 from blink.generation.engines.vllm import VllmEngine
 from blink.generation.generate import generate
+from blink.generation.request import Request
 from blink.generation.schema import GENERATIONS
 from blink.generation.settings import TOP_LOGPROBS, GenerationSettings
 from blink.models.chat import Chat, Picture
 from blink.models.checkpoint import fetch
 from blink.models.settings import ModelSettings
-from blink.tables import Row
+from blink.results.store import Store
 
 QUESTIONS = ["Describe this picture in great detail.", "Write a story about it.", "What is this?"]
 
@@ -34,20 +34,20 @@ class Lasting(VllmEngine):
     run = VllmEngine.sample  # Without the shutdown, so that it can run again.
 
 
-def make_items(count: int) -> Iterator[Row]:
+def make_items(count: int) -> Iterator[Request]:
     rng = np.random.default_rng(0)
     for n in range(count):
         blocks = Image.fromarray(rng.integers(0, 256, (6, 6, 3), dtype=np.uint8))
         image = blocks.resize(tuple(rng.integers(300, 900, 2).tolist()), Image.Resampling.NEAREST)
         texts = ["", QUESTIONS[n % len(QUESTIONS)]]
-        yield {"id": str(n), "texts": texts, "pictures": [Picture(str(n), image)]}
+        yield Request(str(n), texts, [Picture(str(n), image)])
 
 
-def with_blink(chat: Chat, engine: VllmEngine, items: list[Row]) -> dict[str, list[int]]:
+def with_blink(chat: Chat, engine: VllmEngine, items: list[Request]) -> dict[str, list[int]]:
     store, tokens = Store(Path(), GENERATIONS), {}
-    for item, row in generate(chat, engine, items, engine.settings):
-        store.put(store.key(item["id"]), {"id": item["id"], "prompt_key": ""} | row, {})
-        tokens[item["id"]] = row["token_ids"].tolist()
+    for item, (_, response) in generate(chat, engine, items, engine.settings):
+        store.put(store.key(item.id), {"id": item.id, "prompt_key": ""} | response.row(), {})
+        tokens[item.id] = response.token_ids.tolist()
     return tokens
 
 
@@ -68,12 +68,12 @@ def bare(chat: Chat, engine: VllmEngine, requests: dict[str, Any]) -> dict[str, 
     }
 
 
-def compare(chat: Chat, engine: VllmEngine, items: list[Row], rounds: int) -> None:
+def compare(chat: Chat, engine: VllmEngine, items: list[Request], rounds: int) -> None:
     requests = {}
     for item in items:
-        prompt = chat.prompt(item["texts"], item["pictures"])
-        seed = Draft(item["id"], prompt, chat, engine.settings).seed
-        requests[item["id"]] = prompt.compact_ids, prompt.pictures[0].image, seed
+        prompt = chat.prompt(item.texts, item.pictures)
+        seed = Draft(item.id, prompt, chat, engine.settings).seed
+        requests[item.id] = prompt.compact_ids, prompt.pictures[0].image, seed
     sides = {
         "bare": lambda: bare(chat, engine, requests),
         "blink": lambda: with_blink(chat, engine, items),

@@ -41,8 +41,8 @@ def largest_difference(folder):
         worst = max(worst, np.abs(rows[:, prompt.visual_index].sum(1) - attention.image).max())
         stored = logprobs[-LENGTH:][range(LENGTH), tokens]
         np.testing.assert_allclose(score(model, prompt, tokens).logprob, stored, atol=1e-4)
-        generation = reference.made_up_response(prompt, LENGTH) | {"logprob": stored}
-        judge("0", compare(model, prompt, generation, attention.row(), LAYERS), "float32")
+        response, _ = reference.made_up_response(prompt, LENGTH, stored)
+        judge("0", compare(model, prompt, response, positions, attention), "float32")
     assert worst < 3e-5, f"V is off by {worst}"
 
     asked = reference.item(pictures=shown)

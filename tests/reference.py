@@ -8,8 +8,11 @@ from transformers import AutoModelForImageTextToText
 
 from blink.generation.engines.transformers import TransformersEngine
 from blink.generation.generate import generate
+from blink.generation.request import Request
+from blink.generation.response import Response
 from blink.generation.settings import GenerationSettings
-from blink.models.chat import Picture
+from blink.generation.spans import find_spans
+from blink.models.chat import Picture, Unusable
 from tests.tiny import NAMED
 
 # Between them: DeepStack and M-RoPE, tiles, linear layers, and windows with shared keys.
@@ -82,19 +85,28 @@ def stock_logprobs(network, chat, prompt, response, hidden=()):
 def item(name="0", pictures=("wide",), question="What is shown?"):
     """`pictures` are names in PICTURES, or `Picture`s."""
     shown = [PICTURES[picture] if isinstance(picture, str) else picture for picture in pictures]
-    return {"id": name, "texts": [""] * len(shown) + [question], "pictures": shown}
+    return Request(name, [""] * len(shown) + [question], shown)
 
 
 def prompt_for(model, **options):
-    asked = item(**options)
-    return model.chat.prompt(asked["texts"], asked["pictures"])
+    return item(**options).prompt(model.chat, GenerationSettings())
+
+
+def stored(outcome):
+    """What `generate` yields for a request, as a row of GENERATIONS."""
+    if isinstance(outcome, Unusable):
+        return {"skipped": str(outcome)}
+    return outcome[1].row() | find_spans(outcome[1]).row()
+
+
+def rows_of(results):
+    return {request.id: stored(outcome) for request, outcome in results}
 
 
 def respond(model, items, **settings):
     """Each item's row of GENERATIONS, by id."""
     sampling = GenerationSettings(**{"max_tokens": 48} | settings)
-    results = generate(model.chat, TransformersEngine(model, sampling), items, sampling)
-    return {asked["id"]: {"id": asked["id"], **row} for asked, row in results}
+    return rows_of(generate(model.chat, TransformersEngine(model, sampling), items, sampling))
 
 
 def made_up(length):
@@ -104,8 +116,8 @@ def made_up(length):
     return np.random.default_rng(length).integers(20, 250, length), np.array(positions)
 
 
-def made_up_response(prompt, length):
-    """The same as a row of GENERATIONS."""
-    token_ids, positions = made_up(length)
-    row = {"id": "made-up", "prompt_token_ids": np.array(prompt.ids)}
-    return row | {"token_ids": token_ids, "positions": positions}
+def made_up_response(prompt, length, logprob=None):
+    """The same as a `Response`, with its positions."""
+    tokens, positions = made_up(length)
+    numbers = [np.zeros(length, dtype=np.float32) if logprob is None else logprob] * 3
+    return Response(np.array(prompt.ids), tokens, ["x"] * length, *numbers, "limit"), positions

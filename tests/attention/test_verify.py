@@ -8,23 +8,28 @@ from blink.attention.reliance import score
 from blink.attention.replay import replay
 from blink.attention.verify import compare, judge
 from blink.errors import BlinkError, ResponsesRefused
+from blink.generation.response import Response
 from blink.models import hook
-from tests.reference import EVERY_TYPE, eager, item, made_up_response, prompt_for, respond
+from tests.reference import EVERY_TYPE, eager, item, made_up, made_up_response, prompt_for, respond
 
 PICTURES = ["wide", "wide-too"]
 
 
 def generated(model, pictures=PICTURES):
     rows = respond(model, [item(str(seed), pictures) for seed in range(2)])
-    return max(rows.values(), key=lambda row: len(row["token_ids"]))
+    row = max(rows.values(), key=lambda row: len(row["token_ids"]))
+    return Response.of(row), row["positions"]
+
+
+def scored(model, length):
+    prompt = prompt_for(model, pictures=PICTURES)
+    return made_up_response(prompt, length, score(model, prompt, made_up(length)[0]).logprob)
 
 
 def check(model, generation, replayed=None):
-    prompt = prompt_for(model, pictures=PICTURES)
-    attention = replay(
-        model, replayed or prompt, generation["token_ids"], generation["positions"], [3, 7]
-    ).row()
-    found = compare(model, prompt, generation, attention, [3, 7])
+    prompt, (response, positions) = prompt_for(model, pictures=PICTURES), generation
+    attention = replay(model, replayed or prompt, response.token_ids, positions, [3, 7])
+    found = compare(model, prompt, response, positions, attention)
     judge("x7", found, "float32")
     return found
 
@@ -42,8 +47,7 @@ def test_a_long_response_scored_by_the_replay_passes_with_few_rows_of_weights(
 ):
     model = load(family)
     prompt = prompt_for(model, pictures=PICTURES)
-    generation = made_up_response(prompt, 300)
-    generation["logprob"] = score(model, prompt, generation["token_ids"]).logprob
+    generation = scored(model, 300)
     softmax, rows = torch.nn.functional.softmax, []
 
     def watched(logits, *args, **kwargs):
@@ -93,11 +97,9 @@ def test_pictures_swapped_in_the_reader_fail(load):
 def test_a_wrong_picture_is_refused_though_only_the_first_of_2048_tokens_show_it(load):
     model = load("qwen3_vl")
     prompt = prompt_for(model, pictures=PICTURES)
-    generation = made_up_response(prompt, 2048)
-    tokens = generation["token_ids"].tolist()
-    generation["logprob"] = score(model, prompt, tokens).logprob.copy()
-    attention = replay(model, prompt, tokens, generation["positions"], [1]).row()
-    judge("x7", compare(model, prompt, generation, attention, [1]), "float32")
-    generation["logprob"][:64] += 0.3  # a mean of 0.01 over the whole
+    response, positions = scored(model, 2048)
+    attention = replay(model, prompt, response.token_ids, positions, [1])
+    judge("x7", compare(model, prompt, response, positions, attention), "float32")
+    response.logprob[:64] += 0.3  # a mean of 0.01 over the whole
     with pytest.raises(ResponsesRefused, match=r"first 64 tokens.*blank picture"):
-        judge("x7", compare(model, prompt, generation, attention, [1]), "bfloat16")
+        judge("x7", compare(model, prompt, response, positions, attention), "bfloat16")

@@ -6,7 +6,7 @@ import pytest
 from blink.generation.draft import Draft
 from blink.generation.settings import GenerationSettings
 from blink.generation.uncertainty import best, entropy
-from tests.reference import prompt_for
+from tests.reference import prompt_for, stored
 
 EOS = "<|im_end|>"
 
@@ -17,7 +17,7 @@ def record(model, *turns, max_tokens=4000):
         tokens = model.chat.encode(text)[: draft.budget]
         draft.extend(tokens, np.zeros(len(tokens)), np.zeros((len(tokens), 20)))
         assert draft.next_turn() == (index + 1 < len(turns))
-    row = draft.row()
+    row = stored((draft.prompt, draft.response()))
     return row | {"at": [row["pieces"][at] if at >= 0 else None for at in row["positions"]]}
 
 

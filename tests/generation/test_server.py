@@ -18,9 +18,9 @@ from blink.generation.engines import endpoint
 from blink.generation.engines.server import ServerEngine
 from blink.generation.generate import generate
 from blink.generation.settings import GenerationSettings
-from blink.models.chat import Chat
+from blink.models.chat import Chat, Picture
 from blink.models.settings import ModelSettings
-from tests.reference import PICTURES, item
+from tests.reference import PICTURES, item, rows_of
 
 KEY = "sesame-4711"
 CHAT, TOKENS = "/v1/chat/completions", "/inference/v1/generate"
@@ -136,7 +136,7 @@ def results(server, items=ITEMS[:1], options=(), **sampling):
 
 
 def respond(*arguments, **keywords):
-    return {asked["id"]: row for asked, row in results(*arguments, **keywords)}
+    return rows_of(results(*arguments, **keywords))
 
 
 def test_requests_carry_the_exact_pixels_and_every_sampling_field(server, chat):
@@ -225,23 +225,37 @@ def test_retries_wait_and_then_succeed(server, pauses):
 
 @pytest.mark.parametrize(("status", "attempts"), [(503, 3), (400, 1)])
 def test_a_failure_is_bounded_and_loses_no_other_response(server, status, attempts):
-    def fail_first(_, body):
-        if "Question 0" in str(body):
-            return status, error("No room")
-        while body and pictures_of(body) and len(server.asked()) < 2 + attempts:
+    def wait_for(requests):
+        deadline = time.monotonic() + 30
+        while len(server.asked()) < requests and time.monotonic() < deadline:
             time.sleep(0.002)
 
+    def fail_first(_, body):
+        """Only once the others are in flight, since no request is sent after a failure."""
+        if "Question 0" in str(body):
+            all_sent.wait(30)
+            return status, error("No room")
+        if body and pictures_of(body):
+            if "Question 2" in str(body):
+                all_sent.set()
+            wait_for(2 + attempts)
+
+    all_sent = threading.Event()
     server.interfere, kept = fail_first, set()
     with pytest.raises(BlinkError, match=f"Item 0: .*HTTP {status}: No room"):
         for asked, _ in results(server, ITEMS[:3], {"retries": 2}):
-            kept.add(asked["id"])
+            kept.add(asked.id)
     assert kept == {"1", "2"} and len(server.asked()) == 2 + attempts
 
 
-def test_responses_in_flight_are_kept_when_an_item_cannot_be_read(server):
+def test_responses_in_flight_are_kept_when_an_item_cannot_be_read(server, tmp_path):
+    def items():
+        yield ITEMS[0]
+        yield item("1", [Picture.read(tmp_path / "missing")])
+
     kept = []
     with pytest.raises(BlinkError, match="missing cannot be read"):
-        kept += results(server, [ITEMS[0], item("1", ["missing"])])
+        kept += results(server, items())
     assert len(kept) == 1
 
 
@@ -311,7 +325,7 @@ def test_another_image_size_names_the_item_the_counts_and_the_option(server, cha
     server.size_limit = {}
     with pytest.raises(BlinkError, match=r"Item 0: .* --mm-processor-kwargs") as failure:
         respond(server)
-    ours = chat.prompt(ITEMS[0]["texts"], ITEMS[0]["pictures"]).ids
+    ours = chat.prompt(ITEMS[0].texts, ITEMS[0].pictures).ids
     theirs = server.prompt_ids(server.asked()[0])
     assert f"of {len(theirs)} tokens differs from blink's of {len(ours)}" in str(failure.value)
 

@@ -33,10 +33,10 @@ def test_greedy_tokens_are_those_of_generate(load, family):
     model = load(family)
     rows = respond(model, ITEMS[:2], temperature=0, max_tokens=30)
     for asked in ITEMS[:2]:
-        prompt = model.chat.prompt(asked["texts"], asked["pictures"])
+        prompt = model.chat.prompt(asked.texts, asked.pictures)
         inputs = stock_inputs(model.chat, prompt)
         expected = stock_model(model).generate(**inputs, do_sample=False, max_new_tokens=30)
-        assert tokens(rows)[asked["id"]] == expected[0, len(prompt.ids) :].tolist()
+        assert tokens(rows)[asked.id] == expected[0, len(prompt.ids) :].tolist()
 
 
 @pytest.mark.parametrize("family", EVERY_TYPE)
@@ -45,7 +45,7 @@ def test_rows_that_join_and_leave_keep_their_own_keys_and_states(load, family):
     network, rows = stock_model(model), respond(model, ITEMS[:5], batch_size=3, temperature=1.5)
     assert len({len(row["token_ids"]) for row in rows.values()}) > 1
     for asked in ITEMS[:5]:
-        row, prompt = rows[asked["id"]], model.chat.prompt(asked["texts"], asked["pictures"])
+        row, prompt = rows[asked.id], model.chat.prompt(asked.texts, asked.pictures)
         expected = stock_logprobs(network, model.chat, prompt, row["token_ids"])
         np.testing.assert_allclose(row["logprob"], expected, atol=1e-4)
 

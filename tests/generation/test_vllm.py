@@ -15,7 +15,7 @@ from blink.generation.generate import generate
 from blink.generation.settings import GenerationSettings
 from blink.models.chat import Chat
 from blink.models.settings import ModelSettings
-from tests.reference import item
+from tests.reference import item, rows_of, stored
 
 RANKED = stats.zipf.logpmf(np.arange(1, 40), 1.5)
 SETTINGS = GenerationSettings(max_tokens=60)
@@ -78,8 +78,9 @@ def start(checkpoint, monkeypatch):
 def test_each_response_comes_as_it_finishes_and_then_vllm_ends(start):
     chat, engine = start()
     results = generate(chat, engine, ITEMS, SETTINGS)
-    asked, row = next(results)
-    assert asked["id"] == "63" and engine.llm.up
+    asked, outcome = next(results)
+    row = stored(outcome)
+    assert asked.id == "63" and engine.llm.up
     assert len(list(results)) == 69 and engine.llm.most == 64 and not engine.llm.up
     best = np.exp(RANKED[:20])
     np.testing.assert_allclose(row["entropy"], stats.entropy(best, base=2), rtol=1e-6)
@@ -89,21 +90,21 @@ def test_each_response_comes_as_it_finishes_and_then_vllm_ends(start):
 
 def test_large_prompts_are_held_fewer_at_a_time(start, monkeypatch):
     chat, engine = start()
-    length = len(chat.prompt(ITEMS[0]["texts"], ITEMS[0]["pictures"]).ids)
+    length = len(chat.prompt(ITEMS[0].texts, ITEMS[0].pictures).ids)
     monkeypatch.setattr(vllm, "_MOST_PROMPT_TOKENS", 2 * length)
     assert len(list(generate(chat, engine, ITEMS[:10:2], SETTINGS))) == 5 and engine.llm.most == 2
 
 
 def test_prompted_reasoning_takes_two_turns(start):
     chat, engine = start(reasoning="prompted")
-    ((_, row),) = generate(chat, engine, ITEMS[:1], SETTINGS)
+    row = rows_of(generate(chat, engine, ITEMS[:1], SETTINGS))["0"]
     assert "".join(row["pieces"]) == "x\nAnswer:x<|im_end|>"
 
 
 @pytest.mark.parametrize("fault", ["prompt", "numbers"])
 def test_a_wrong_prompt_or_nan_stops_the_job_and_vllm(start, fault):
     chat, engine = start()
-    length = len(chat.prompt(ITEMS[0]["texts"], ITEMS[0]["pictures"]).ids)
+    length = len(chat.prompt(ITEMS[0].texts, ITEMS[0].pictures).ids)
     if fault == "prompt":
         engine.llm.extra, message = [7], f"of {length + 1} tokens differs from blink's of {length}"
     else:

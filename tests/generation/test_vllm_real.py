@@ -14,10 +14,8 @@ import numpy as np
 import psutil
 import pytest
 import yaml
-from blink.results.job import preloading
 from scipy import stats
 
-from blink.data.schema import PROMPTS
 from blink.errors import BlinkError
 from blink.generation.engines.server import ServerEngine, serve_command
 from blink.generation.engines.vllm import VllmEngine
@@ -27,8 +25,10 @@ from blink.generation.settings import GenerationSettings
 from blink.models.chat import Chat
 from blink.models.model import Model
 from blink.models.settings import ModelSettings
+from blink.results.layout import StudyFiles
+from blink.workflow.stages.tasks import questions
 from tests import tiny
-from tests.reference import eager, item
+from tests.reference import eager, item, stored
 
 DEVICE = pytest.importorskip("vllm.platforms", reason="vLLM is not installed").current_platform
 if not DEVICE.device_type:
@@ -87,10 +87,14 @@ def serving(chat, log, *options):
         server.wait()
 
 
+def respond(chat, engine, settings):
+    return [(asked, stored(outcome)) for asked, outcome in generate(chat, engine, ITEMS, settings)]
+
+
 def assert_equals_replay(chat, results):
     model, worst = Model.load(chat), {}
     for asked, row in results:
-        prompt = chat.prompt(asked["texts"], asked["pictures"])
+        prompt = chat.prompt(asked.texts, asked.pictures)
         assert row["prompt_token_ids"].tolist() == prompt.ids
         logprobs = eager(model, prompt, row["token_ids"])[1][len(prompt.ids) - 1 : -1]
         top = np.exp(-np.sort(-logprobs)[:, :20])
@@ -125,11 +129,11 @@ def test_offline_on_each_family(widened, family):
     settings = GenerationSettings(max_tokens=40, gpu_memory_utilization=0.2)
     engine = VllmEngine(chat, settings, most_pictures=2)
     assert workers()
-    results = list(generate(chat, engine, ITEMS, settings))
+    results = respond(chat, engine, settings)
     left = workers()
     assert len(results) == len(ITEMS) and not any(row.get("skipped") for _, row in results)
     # The reference's processor would read the quoted tokens as control tokens.
-    assert_equals_replay(chat, [pair for pair in results if pair[0]["id"] != "quoting"])
+    assert_equals_replay(chat, [pair for pair in results if pair[0].id != "quoting"])
     assert not left
 
 
@@ -140,7 +144,7 @@ def test_a_server_with_a_reasoning_parser(widened, tmp_path, monkeypatch):
     monkeypatch.setenv("VLLM_API_KEY", KEY)
     with serving(chat, tmp_path / "log", "--reasoning-parser", "deepseek_r1") as url:
         settings = GenerationSettings(max_tokens=40, engine="server", server={"url": url})
-        results = list(generate(chat, ServerEngine(chat, settings), ITEMS, settings))
+        results = respond(chat, ServerEngine(chat, settings), settings)
         smaller = tiny_chat(chat.folder, max_image_tokens=6)
         with pytest.raises(BlinkError, match=r"Item one: .* differs .* --mm-processor-kwargs"):
             list(generate(smaller, ServerEngine(smaller, settings), ITEMS[:1], settings))
@@ -151,7 +155,7 @@ def test_a_server_with_a_reasoning_parser(widened, tmp_path, monkeypatch):
         with pytest.raises(BlinkError, match="set VLLM_API_KEY"):
             ServerEngine(chat, settings)
     assert len(results) == len(ITEMS) and not any(row.get("skipped") for _, row in results)
-    results = [pair for pair in results if pair[0]["id"] != "quoting"]
+    results = [pair for pair in results if pair[0].id != "quoting"]
     assert_equals_replay(chat, results)
     modes = {row["parser_mode"] for _, row in results if row["reasoning_text"]}
     assert modes == {"separate_reasoning_field"}
@@ -218,9 +222,8 @@ def test_smolvlm_through_the_workflow(smolvlm, tmp_path, engine):
         run()
     assert GENERATIONS.provenance(table)["engine"] == engine
     rows = list(GENERATIONS.rows(table))
-    prompts = preloading(
-        chat, PROMPTS.rows(results / "datasets/charts/prompts.parquet"), results / "pictures"
-    )
+    study = StudyFiles(results)
+    prompts = [task.request(study.pictures) for task in questions(study.cell("small", "charts"))]
     assert len(rows) == 4 and all(row["parser_mode"] == "prompted" for row in rows)
     assert_equals_replay(chat, zip(prompts, rows, strict=True))
     files = [file for file in tmp_path.rglob("*") if file.is_file() and file.name != "log"]

@@ -91,7 +91,7 @@ def test_a_card_without_bfloat16_gets_float16(gpus):
 
 
 def test_on_an_l4_only_the_model_that_does_not_fit_is_refused_before_any_download(gpus):
-    plan = Plan(config.load({}, yaml.safe_load((ROOT / "config/config.yaml").read_bytes())), ROOT)
+    plan = Plan(config.load({}, yaml.safe_load((ROOT / "config/config.yaml").read_bytes())))
     gpus("0")
     plan.check_devices(plan.config.study.models)
     gpus("0", gib=22.03)

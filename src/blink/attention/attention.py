@@ -70,7 +70,8 @@ class Attention:
         if values["head_bins"] is not None:
             shapes["head_bins"] = (len(layers), -1, len(row["head_edges"]) - 1)
         shaped = {n: row[n].reshape(shape) for n, shape in shapes.items() if row[n] is not None}
-        return cls(**values | shaped | {"layers": layers})
+        values |= shaped | {"layers": layers}
+        return cls(**values)
 
 
 _UNSTORED = ("token_maps", "token_heads")

@@ -37,7 +37,7 @@ class Reader:
             self._is_visual.to(device),
             self._visual_index.to(device),
         )
-        shapes = {"maps": (self.length, len(self._visual_index))}
+        shapes: dict[str, tuple[int, ...]] = {"maps": (self.length, len(self._visual_index))}
         shapes |= dict.fromkeys(("first", "text", "recent", "recent_image"), (self.length,))
         sums = self._sums or {name: torch.zeros(shape) for name, shape in shapes.items()}
         self._sums = {name: total.to(device) for name, total in sums.items()}

@@ -93,14 +93,14 @@ class Batch:
         return layer
 
 
-class _Keys(DynamicLayer):  # type: ignore[no-untyped-call]
+class _Keys(DynamicLayer):
     """One layer's keys and values, each (rows, KV heads, slots, head size).
 
     The token at place p has slot p, or in a sliding layer p modulo the window.
     """
 
     def __init__(self, batch: Batch, window: int | None) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.batch, self.window = batch, window or 1 << 62
         self.buffers: list[Tensor] = []
 
@@ -112,7 +112,7 @@ class _Keys(DynamicLayer):  # type: ignore[no-untyped-call]
         for buffer, new in zip(self.buffers, (keys, values), strict=True):
             buffer[len(self.batch.lengths) - 1, :, slots] = new
 
-    def update(self, keys: Tensor, values: Tensor, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def update(self, keys: Tensor, values: Tensor, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:
         """Called by the model with each row's new token."""
         self._make_room(keys[0], values[0])
         lengths, known = self.batch.lengths, self.batch.slots_to_fill

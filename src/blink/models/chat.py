@@ -71,7 +71,7 @@ class Chat:
 
         ends = [self.tokenizer.eos_token_id, (generation_config or self.text_config).eos_token_id]
         self.eos_ids = sorted({int(i) for ids in ends for i in np.ravel(ids) if i is not None})
-        kinds = (getattr(config, f"{kind}_token_id", None) for kind in ("image", "video", "audio"))
+        kinds = (getattr(config, f"{kind}_token_id", -1) for kind in ("image", "video", "audio"))
         self.placeholder_ids: list[int] = [
             i for i in kinds if i in range(self.text_config.vocab_size)
         ]

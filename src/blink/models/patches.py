@@ -26,4 +26,4 @@ def replace_convolutions(network: nn.Module) -> None:
     for name, module in list(network.named_modules()):
         plain = type(module) is nn.Conv3d and name.endswith("patch_embed.proj")
         if plain and module.stride == module.kernel_size and module.padding == (0, 0, 0):
-            network.set_submodule(name, PatchEmbedding(module))  # type: ignore[arg-type]
+            network.set_submodule(name, PatchEmbedding(module))

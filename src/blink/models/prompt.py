@@ -1,6 +1,6 @@
 """A user's turn with its pictures, as a model's own processor encodes it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -87,7 +87,7 @@ class Prompt:
         }
 
 
-def per_token(inputs: dict[str, Any]) -> dict[str, Tensor]:
+def per_token(inputs: Mapping[str, Any]) -> dict[str, Tensor]:
     """Those of a processor's outputs that have one value for each token."""
     shape = inputs["input_ids"].shape
     return {name: value for name, value in inputs.items() if getattr(value, "shape", None) == shape}

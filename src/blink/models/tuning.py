@@ -40,8 +40,8 @@ def chunk_mlps(decoder: Any) -> None:
     """An MLP's wide tensors are most of a long pass's memory, and its tokens are independent."""
     for layer in decoder.layers:
         # Mixtures of experts take and return more than the hidden states, so they stay whole.
-        if hasattr(mlp := getattr(layer, "mlp", None), "down_proj"):
-            mlp.forward = partial(_in_chunks, mlp.forward)
+        if hasattr(getattr(layer, "mlp", None), "down_proj"):
+            layer.mlp.forward = partial(_in_chunks, layer.mlp.forward)
 
 
 def _in_chunks(forward: Callable[[Tensor], Tensor], hidden: Tensor) -> Tensor:

@@ -46,8 +46,7 @@ def verify(job: Job, samples: int, shards: int) -> list[Path]:
         from blink.models.devices import placement
 
         assert task.response and task.positions is not None
-        generation = task.response.row() | {"id": task.id, "positions": task.positions}
-        found = compare(model, prompt, generation, stored[task.id].row(), stored[task.id].layers)
+        found = compare(model, prompt, task.response, task.positions, stored[task.id])
         exact = {placement(model.chat.settings)[1], *dtypes} == {"float32"}
         try:
             judge(task.id, found, "float32" if exact else "bfloat16")
