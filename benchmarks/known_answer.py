@@ -85,8 +85,8 @@ def prepare(chat: Chat, network, figures: int) -> tuple[torch.Tensor, list[Examp
             reply = chat.encode(f" <think>{thought}</think>{answer}<end_of_utterance>")
             examples.append(Example(index, prompt.ids, reply))
         pixels = {name: value.to(network.device) for name, value in prompt.pixels.items()}
-        features.append(network.model.get_image_features(**pixels, return_dict=True).pooler_output)
-    return torch.cat(features), examples
+        features += network.model.get_image_features(**pixels, return_dict=True).pooler_output
+    return torch.stack(features), examples
 
 
 def batches(examples: list[Example], size: int) -> Iterator[list[Example]]:
@@ -103,7 +103,9 @@ def loss_of(network, batch: list[Example], features: torch.Tensor) -> torch.Tens
     replying = torch.stack(
         [(places >= len(e.prompt)) & (places < len(e.prompt + e.reply)) for e in batch]
     )
-    output = network.model(input_ids=ids[:, :-1], image_hidden_states=features, use_cache=False)
+    embedded = network.get_input_embeddings()(ids)
+    embedded[ids == network.config.image_token_id] = features.flatten(0, 1)
+    output = network.get_decoder()(inputs_embeds=embedded[:, :-1], use_cache=False)
     logits = network.lm_head(output.last_hidden_state[replying])
     return torch.nn.functional.cross_entropy(logits, ids[:, 1:][replying])
 

@@ -22,6 +22,8 @@ from blink.attention.replay import replay
 from blink.attention.verify import compare, judge
 from blink.errors import BlinkError, ResponsesRefused
 from blink.files import digest
+from blink.generation.request import Request
+from blink.generation.response import Response
 from blink.models import tuning
 from blink.models.chat import Chat, Picture
 from blink.models.checkpoint import fetch
@@ -73,11 +75,11 @@ def read_items(file, count, rng):
 def verdict(model, item, row, picture):
     """What `verify` finds, and the error that it raises, if any."""
     prompt = model.chat.prompt(item["texts"], [picture])
-    if picture is item["pictures"][0]:
-        attention = replay(model, prompt, row["token_ids"], row["positions"], LAYERS).row()
-    else:  # Attention has no say in ResponsesRefused.
-        attention = {"image": 0, "position_maps": np.zeros((7, len(prompt.visual_index)))}
-    found = compare(model, prompt, row, attention, LAYERS)
+    response, positions = Response.of(row), row["positions"]
+    # Attention has no say in ResponsesRefused, so a wrong picture needs no more than one layer.
+    layers = LAYERS if picture is item["pictures"][0] else [0]
+    attention = replay(model, prompt, response.token_ids, positions, layers)
+    found = compare(model, prompt, response, positions, attention)
     try:
         judge(item["id"], found, "bfloat16")
     except BlinkError as error:
@@ -88,7 +90,12 @@ def verdict(model, item, row, picture):
 def run(model, items, length):
     sampled, checked = PLAN[length]
     items = [item | {"id": f"{length}-{i}"} for i, item in enumerate(islice(cycle(items), sampled))]
-    rows = respond(model, items, max_tokens=length, batch_size=48)
+    rows = respond(
+        model,
+        [Request(i["id"], i["texts"], i["pictures"]) for i in items],
+        max_tokens=length,
+        batch_size=48,
+    )
     sound = [verdict(model, i, rows[i["id"]], i["pictures"][0]) for i in items[:checked]]
     tries = ((item, item["wrong"][n]) for n, item in product(range(TRIES), items))
     swapped = [verdict(model, i, rows[i["id"]], wrong) for i, wrong in islice(tries, TRIES)]

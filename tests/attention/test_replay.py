@@ -59,7 +59,9 @@ def test_a_stack_that_is_cut_after_the_last_grounding_layer_reads_the_same(load)
     assert_equals_eager(model, prompt_for(model), 20, [1, 2, 4])
 
 
-@pytest.mark.parametrize(("limit", "tokens"), [(64, 64), (320, 192)], ids=["whole", "tiled"])
+@pytest.mark.parametrize(
+    ("limit", "tokens"), [(64, 64), pytest.param(320, 192, marks=pytest.mark.sweep)]
+)
 def test_smolvlm_equals_eager_attention(load, smolvlm, limit, tokens):
     layers = list(range(20, 26))
     model = load(smolvlm, layers=layers, max_image_tokens=limit)

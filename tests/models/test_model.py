@@ -78,7 +78,7 @@ def test_a_picture_is_encoded_anew_after_the_weights_were_updated(checkpoint):
     before = scored(network, chat)
     network.model.visual.merger.linear_fc2.weight.data *= -1
     after = scored(network, chat)
-    prompt = chat.prompt(item()["texts"], item()["pictures"])
+    prompt = chat.prompt(item().texts, item().pictures)
     np.testing.assert_allclose(after, stock_logprobs(network, chat, prompt, TOKENS), atol=1e-4)
     assert np.abs(after - before).max() > 0.01
 

@@ -1,6 +1,5 @@
 """Three changes to how a loaded network runs. None changes what it computes."""
 
-import platform
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
@@ -27,9 +26,9 @@ class OneDnnLinear(nn.Linear):
 
 
 def use_onednn(network: nn.Module) -> None:
-    """On AMD processors, oneDNN's float32 products are twice as fast as PyTorch's default."""
-    x86 = platform.machine() in ("x86_64", "AMD64")
-    if x86 and hasattr(torch.ops.mkldnn, "_linear_pointwise"):
+    """On AMD's CPUs with AVX-512, oneDNN's float32 products are twice as fast as the default."""
+    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    if wide and hasattr(torch.ops.mkldnn, "_linear_pointwise"):
         for module in network.modules():
             weight = module.weight if type(module) is nn.Linear else None
             if type(weight) is nn.Parameter and weight.is_cpu and weight.dtype == torch.float32:
