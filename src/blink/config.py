@@ -97,6 +97,11 @@ class Config(Settings):
             except ValidationError as error:
                 section = "prompts" if error.title == PromptSettings.__name__ else "generation"
                 raise ValueError(f"models.{name}.{section}.{first_problem(error)}") from None
+            if self.monitor.budget == "resample" and condition.generation.responses < 2:
+                raise ValueError(
+                    "monitor.budget: `resample` learns from several responses to each item, so "
+                    "set `generation.responses` to 2 or more"
+                )
             if condition.generation.engine == "server":
                 server, weights = condition.generation.server, condition.model.checkpoint
                 if served.setdefault((server.url, server.model), weights) != weights:

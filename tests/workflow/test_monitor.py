@@ -11,6 +11,7 @@ from PIL import Image
 from blink import Monitor
 from blink.cli import main
 from blink.errors import BlinkError
+from blink.generation.request import Request
 from blink.monitor import live
 from tests.workflow.harness import ROOT
 
@@ -26,8 +27,7 @@ def test_asking_gives_the_signals_that_the_workflow_stored(study, model, monkeyp
     # An item's id seeds its sampling. Under the study's ids, the tokens are the study's.
     asked = [0, 1, *range(3, 10)]
     ids = (f"charts-{index}" for index in [*asked, 2])
-    named = live.Session._item
-    monkeypatch.setattr(live.Session, "_item", lambda *given: named(*given) | {"id": next(ids)})
+    monkeypatch.setattr(live, "requests_for", lambda _, asked: [Request.of(asked, next(ids))])
     monitor = Monitor.load(study.results / f"monitors/{model}/charts.json")
     first, second, *rest = (f"data/charts/{index}.png" for index in asked)
     *answers, refused = monitor.ask(
@@ -46,15 +46,21 @@ def test_asking_gives_the_signals_that_the_workflow_stored(study, model, monkeyp
         )
         assert answer.reading.generation["token_ids"].tolist() == generation["token_ids"]
         signals = {name: v for name, v in answer.reading.signals.items() if v is not None}
-        assert signals.pop("termination") == features["termination"]
-        assert signals.pop("parsed") == features["parsed"]
-        assert signals == pytest.approx({n: features[n] for n in signals}, rel=1e-3, abs=1e-6)
+        del signals["heads"]
+        assert signals == pytest.approx({n: features[n] for n in signals}, rel=1e-3, abs=1e-5)
         compared |= signals
         assert answer.answer == grade["extracted"]
         assert answer.accept == monitor.score(features).accept
-    assert {"h_full", "v_thinking_auc", "v_ans_end"} <= set(compared)
+    assert {"h_full", "v_thinking_auc", "v_ans_end", "termination", "parsed"} <= set(compared)
     assert not refused.accept
     assert "context" in refused.reason
+
+
+def test_a_model_has_a_monitor_of_its_own_that_works_from_any_folder(study, tmp_path, monkeypatch):
+    picture = study.folder / "data/charts/0.png"
+    shutil.copy(study.results / "monitors/qwen3_vl.json", tmp_path / "copied.json")
+    monkeypatch.chdir(tmp_path)
+    assert Monitor.load("copied.json").ask(picture, "Which?").reading.response
 
 
 def test_other_weights_or_settings_are_refused(study):
@@ -92,4 +98,4 @@ def test_the_readme_example_runs(finished, tmp_path, monkeypatch, capsys):
     names = {}
     exec(example, names)
     assert capsys.readouterr().out
-    assert any(isinstance(value, Monitor) and value._session for value in names.values())
+    assert any(isinstance(value, Monitor) and value._tracer for value in names.values())

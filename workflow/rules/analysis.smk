@@ -3,6 +3,12 @@ from blink.stats.names import TABLES
 SAME_WORDS = [RESULTS.same_words] if plan.same_words() else []
 
 
+def asked_as(model):
+    """What a monitor records of a model, besides what its features do."""
+    condition = plan.condition(model)
+    return [model, condition.prompts, condition.model.reasoning_tags, condition.model.family]
+
+
 rule analyze:
     """Compute the study's tables."""
     input:
@@ -32,22 +38,28 @@ rule analyze:
 
 
 rule monitors:
-    """Fit and save a monitor for each cell."""
+    """Fit and save a monitor for each cell, and one for each model."""
     input:
         tables(plan.cells(), "features"),
         call=call(
             "blink.workflow.stages.monitors:fit_monitors",
             lambda w: {
-                "features": tables(plan.cells(), "features"),
-                "templates": {model: plan.condition(model).prompts for model in study.models},
+                "results": RESULTS,
+                "conditions": {model: plan.condition(model) for model in study.models},
+                "datasets": study.datasets,
                 "settings": settings.monitor,
                 "analysis": settings.analysis,
-                "out": RESULTS.root / "monitors",
-                "table": f"{REPORTS}/tables/monitors.csv",
+                "rule": settings.grading.rule,
+                "out": f"{REPORTS}/tables/monitors.csv",
             },
+            reruns_on=lambda w: [
+                [asked_as(model) for model in study.models],
+                [study.datasets, settings.monitor, settings.analysis, settings.grading.rule],
+            ],
         ),
     output:
         [each.monitor for each in plan.cells()],
+        expand(MODEL.monitor, model=study.models),
         f"{REPORTS}/tables/monitors.csv",
     log:
         f"{LOGS}/monitors.log",

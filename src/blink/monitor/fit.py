@@ -1,207 +1,196 @@
-"""Fit one cell's monitor: the probe, the choice of the veto, and the thresholds."""
+"""Fit a monitor for its target, and measure what it is worth."""
 
-from math import ceil
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from blink.monitor.guarantee import accepted_needed, binomial_p, certify, fewest_accepted
-from blink.monitor.policy import Policy, Probe, Thresholds, VetoChoice
-from blink.monitor.settings import DEFAULT_COVERAGE, MonitorSettings
+from blink.monitor import bound
+from blink.monitor.familiar import familiar_ranges
+from blink.monitor.inputs import Answers, answered
+from blink.monitor.learn import at_base_rate, entropy_scorer, fit_scorer
+from blink.monitor.policy import Policy
+from blink.monitor.scorer import Scorer
+from blink.monitor.settings import DEFAULT_PROBABILITY, MonitorSettings
+from blink.monitor.worth import Trial, Verdicts, Worth, measure
 from blink.stats.counts import truncated_as_errors
-from blink.stats.probes import FEWEST_PER_CLASS, LADDER, fit_probes, split_probes
-from blink.stats.rows import Row, Undefined, explained
+from blink.stats.effects import wilson
+from blink.stats.probes import FEWEST_PER_CLASS, deal
+from blink.stats.rows import Row, Undefined
 from blink.stats.selective import portion
-from blink.stats.study import NORMAL_STOP, Cell
-from blink.stats.veto import measure_veto, veto_sample
-
-FIT_SHARE = 1 / 5
-"""Under an error bound, the share of groups that fit the monitor. The rest test it."""
-_LEVELS = np.arange(1, 101) / 100
+from blink.stats.study import Cell
 
 
 def fit_policy(cell: Cell, settings: MonitorSettings) -> Policy:
+    """`cell` may hold several data sets. The monitor is then judged on each without seeing it."""
     runs = cell.where(pl.lit(False))
     try:
         runs = truncated_as_errors(cell)
-        runs.require("h_full")
-        probe = _fit_probe(runs)
+        answers = _answers(runs, settings)
     except Undefined as why:
-        return _unusable(runs, str(why), _items_for_probe(runs, settings))
+        needed = bound.items_to_fit(runs, settings)
+        summary = bound.defers_everything(runs, str(why), needed)
+        return Policy(summary=summary, items=len(runs), items_needed=needed)
     if settings.max_error is None:
-        return _for_coverage(runs, probe, settings.coverage or DEFAULT_COVERAGE)
+        fitted = _Fitted.of(runs, answers)
+        if settings.coverage is None:
+            return _for_probability(fitted, settings)
+        return _for_coverage(fitted, settings.coverage)
     try:
-        return _for_error_bound(runs, settings.max_error, settings)
+        return _for_error_bound(runs, settings)
     except Undefined as why:
-        needed, advice = _items_for_bound(runs, probe, settings.max_error, settings)
-        return _unusable(runs, f"{why}{advice}", needed, probe)
+        fitted = _Fitted.of(runs, answers)
+        needed, advice = bound.items_for_bound(runs, _forecast(fitted.scorer, answers), settings)
+        return fitted.deferring(f"{why}{advice}", needed)
 
 
-def _answers(runs: Cell) -> Cell:
-    """The runs that a monitor could accept."""
-    parsed = pl.col("parsed").fill_null(True) if "parsed" in runs.frame else True
-    return runs.where(NORMAL_STOP & parsed & pl.col("h_full").is_not_null())
+def entropy_worth(runs: Cell, coverage: float) -> Worth:
+    """Of a monitor that has only `h_full`, and accepts this share of the runs."""
+    answers = Answers.named(answered(runs).where(pl.col("h_full").is_not_null()), ["h_full"])
+    fitted = _Fitted.of(runs, answers)
+    return fitted.worth(fitted.verdicts.ahead < coverage * len(runs) / len(answers))
 
 
-def _fit_probe(runs: Cell) -> Probe:
-    answers = _answers(runs)
-    if not len(answers):
+def _answers(runs: Cell, settings: MonitorSettings) -> Answers:
+    cell = answered(runs)
+    if not len(cell):
         raise Undefined("no run gave an answer")
-    fitted = fit_probes(answers, LADDER["entropy"], np.ones((1, len(answers)), bool))
-    return Probe(intercept=fitted.intercepts.item(), slope=fitted.slopes.item())
+    answers = Answers.of(cell, settings)
+    if not answers.names:
+        raise Undefined("the features hold no signal that it could use")
+    if settings.coverage or settings.max_error:  # The base rate alone cannot rank answers.
+        cell.require_classes(FEWEST_PER_CLASS)
+    return answers
 
 
-def choose_veto(answers: Cell, coverage: float) -> VetoChoice:
-    """On only if Δrisk is below zero at the one-sided level alpha, on held-out risk scores."""
-    row: Row = {}
-    with explained(row):
-        if coverage >= 1:
-            raise Undefined("every answer is needed to reach the coverage")
-        sample = veto_sample(answers)
-        folds = split_probes(sample, "entropy")
-        # Only each fold's direction matters to a ranking; its scale would just add noise.
-        risk = folds.held_out(np.where(folds.slopes > 0, -1, 1) * sample["h_full"])
-        measure_veto(row, sample, risk, coverage)
-    found = {name: row.get(name) for name in ("delta_risk", "ci_low", "ci_high")}
-    if "reason" in row:
-        return VetoChoice(on=False, why=f"it could not be judged: {row['reason']}", **found)
-    on = bool(row["delta_risk"] < 0 and row["p_robust"] / 2 < answers.settings.alpha)
-    why = f"held-out answers {'show' if on else 'do not show'} that it lowers the risk"
-    return VetoChoice(on=on, why=why, **found)
+def _by_groups(runs: Cell, answers: Answers) -> Trial:
+    fold = deal(answers.groups, answers.correct, runs.settings.splits, runs.rng("splits"))
+    return Trial.across("held-out groups", answers, fold, runs.settings)
 
 
-def _vision_bar(answers: Cell, probe: Probe, coverage: float) -> tuple[VetoChoice, float | None]:
-    """The choice of the veto at this share of `answers`, and its frozen cut-off if it is on."""
-    choice = choose_veto(answers, coverage)
-    if not choice.on:
-        return choice, None
-    sample = answers.sample("v_thinking_auc")
-    places = int(portion(coverage, len(sample)))
-    accepted = np.argsort(probe.risk(sample["h_full"]), kind="stable")[:places]
-    vetoed = int(portion(sample.settings.veto_rate, places))
-    return choice, float(np.sort(sample["v_thinking_auc"][accepted])[vetoed - 1])
+@dataclass(frozen=True)
+class _Fitted:
+    """A scorer, and the trial of the procedure that made it. Only the threshold is still open."""
+
+    runs: Cell
+    answers: Answers
+    scorer: Scorer
+    trial: Trial
+    combined: np.ndarray
+    """The held-out scores of the combined signals."""
+    verdicts: Verdicts
+
+    @classmethod
+    def of(cls, runs: Cell, answers: Answers) -> "_Fitted":
+        """The combined signals if they show skill, and otherwise the base rate."""
+        trial = _by_groups(runs, answers)
+        if len(set(answers.datasets)) > 1:
+            trial = Trial.across(
+                "data sets that it never saw", answers, answers.datasets, runs.settings
+            )
+        combined = trial.run(fit_scorer)
+        fit = fit_scorer if trial.shows_skill(combined.score) else _without_skill
+        verdicts = combined if fit is fit_scorer else trial.run(fit)
+        return cls(runs, answers, fit(answers, runs.settings.seed), trial, combined.score, verdicts)
+
+    def worth(self, accepted: np.ndarray) -> Worth:
+        accepted = accepted & self.verdicts.familiar
+        return measure(self.trial, self.combined, self.verdicts, accepted, len(self.runs))
+
+    def policy(self, worth: Worth, summary: str, **more: Any) -> Policy:
+        familiar = familiar_ranges(self.answers, self.scorer.terms)
+        parts: Row = {"scorer": self.scorer, "familiar": familiar, "worth": worth}
+        return Policy(summary=f"{summary} {_skill(worth)}", items=len(self.runs), **parts, **more)
+
+    def deferring(self, why: str, needed: int | None = None) -> Policy:
+        worth = self.worth(np.zeros(len(self.answers), bool))
+        summary = bound.defers_everything(self.runs, why, needed)
+        return self.policy(worth, summary, items_needed=needed)
 
 
-def _clearing(runs: Cell, bar: float | None) -> Cell:
-    answers = _answers(runs)
-    return answers if bar is None else answers.where(pl.col("v_thinking_auc") > bar)
+def _without_skill(answers: Answers, seed: int) -> Scorer:
+    return at_base_rate(entropy_scorer(answers, seed), answers)
 
 
-def _observed(runs: Cell, probe: Probe, thresholds: Thresholds) -> Row:
-    cleared = _clearing(runs, thresholds.vision)
-    right = cleared["correct"][probe.risk(cleared["h_full"]) <= probe.risk(thresholds.entropy)]
-    return {"coverage": len(right) / len(runs), "error_rate": float(np.mean(~right))}
-
-
-def _for_coverage(runs: Cell, probe: Probe, coverage: float) -> Policy:
-    answers = _answers(runs)
-    places = max(int(portion(coverage, len(runs))), 1)
-    choice, bar = _vision_bar(answers, probe, places / len(answers))
-    if bar is not None and len(_clearing(runs, bar)) < places:
-        why = "too few answers would be left to reach the coverage"
-        choice, bar = choice.model_copy(update={"on": False, "why": why}), None
-    risks = np.sort(probe.risk(_clearing(runs, bar)["h_full"]))
-    thresholds = Thresholds(entropy=probe.risk(risks[:places][-1]), vision=bar)
-    seen = _observed(runs, probe, thresholds)
-    summary = (
-        f"It accepted {seen['coverage']:.1%} of the {len(runs)} questions that it was fitted on, "
-        f"and {seen['error_rate']:.1%} of those answers were wrong. Neither figure is a guarantee."
-    )
-    if len(answers) < places:
-        summary += (
-            f" Coverage {coverage:g} is out of reach, since truncated and unparsed runs are always "
-            "deferred. Ask for less to have entropy defer any others."
+def _for_probability(fitted: _Fitted, settings: MonitorSettings) -> Policy:
+    least, answers = settings.min_probability or DEFAULT_PROBABILITY, fitted.answers
+    one_sided = min(2 * fitted.runs.settings.alpha, 0.99)
+    if not fitted.scorer.slope:
+        if wilson(answers.correct, answers.groups, one_sided)[0] < least:
+            why = f"no answer is shown to be right with probability {least:g}"
+            return fitted.deferring(why, bound.items_to_fit(fitted.runs, settings))
+        accepted = fitted.verdicts.familiar
+    else:
+        accepted = fitted.verdicts.familiar & (fitted.verdicts.probability >= least)
+    taken = answers.where(accepted)
+    if len(taken) and wilson(taken.correct, taken.groups, one_sided)[1] < least:
+        return fitted.deferring(
+            f"on {fitted.trial.description}, only {taken.correct.mean():.0%} of the {len(taken)} "
+            f"answers that it put at {least:g} or more were right"
         )
-    parts: Row = {"probe": probe, "thresholds": thresholds, "veto": choice}
-    return Policy(summary=summary, items=len(runs), **parts, **seen)
+    worth = fitted.worth(accepted)
+    return fitted.policy(worth, _record(worth), min_probability=least)
 
 
-def split_runs(runs: Cell) -> tuple[Cell, Cell]:
-    """Groups to fit on, and one run from each other group to test on. No label plays a part."""
-    rng, count = runs.rng("monitor"), runs.groups.max() + 1
-    fitting = (rng.permutation(count) < FIT_SHARE * count)[runs.groups]
-    shuffled = rng.permutation(len(runs))
-    drawn = np.zeros(len(runs), bool)
-    drawn[shuffled[np.unique(runs.groups[shuffled], return_index=True)[1]]] = True
-    return runs.where(fitting), runs.where(drawn & ~fitting)
+def _for_coverage(fitted: _Fitted, coverage: float) -> Policy:
+    scorer, answers = fitted.scorer, fitted.answers
+    places = max(int(portion(coverage, len(fitted.runs))), 1)
+    scores = np.sort(scorer.score(answers.columns(scorer.terms)))
+    worth = fitted.worth(fitted.verdicts.ahead < places / len(answers))
+    summary = _record(worth) + (bound.out_of_reach(coverage) if len(answers) < places else "")
+    return fitted.policy(worth, summary, min_score=scores[-places:][0])
 
 
-def _forecast(answers: Cell, probe: Probe) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """At each of _LEVELS: the cut on risk, the answers within it, and the probe's error rate."""
-    risks = np.sort(probe.risk(answers["h_full"]))
-    counts = np.unique(np.maximum(portion(_LEVELS, len(risks)), 1)).astype(int)
-    errors = (1 - probe.probability(probe.risk(risks))).cumsum()
-    return risks[counts - 1], counts, errors[counts - 1] / counts
-
-
-def _for_error_bound(runs: Cell, bound: float, settings: MonitorSettings) -> Policy:
-    fitting, testing = split_runs(runs)
+def _for_error_bound(runs: Cell, settings: MonitorSettings) -> Policy:
+    """Everything, the choice of signals included, is settled before the tested runs are seen."""
+    fitting, testing = parts = bound.split_runs(runs, settings)
     try:
-        probe = _fit_probe(fitting)
+        answers = _answers(fitting, settings)
     except Undefined as why:
-        raise Undefined(f"in the fifth of the groups that fits the probe, {why}") from why
-    answers = _answers(fitting)
-    _, counts, rates = _forecast(answers, probe)
-    reach = counts[rates <= bound].max(initial=counts[0]) / len(answers)
-    choice, bar = _vision_bar(answers, probe, min(reach, DEFAULT_COVERAGE))
+        raise Undefined(f"in the third of the groups that fits it, {why}") from why
+    inner = _by_groups(fitting, answers)
+    fit = fit_scorer if inner.shows_skill(inner.run(fit_scorer).score) else entropy_scorer
+    scorer = fit(answers, runs.settings.seed)
 
-    # Strict cuts accept too few answers to pass, so testing starts where a pass is likeliest.
-    cuts, counts, rates = _forecast(_clearing(fitting, bar), probe)
-    expected = counts * len(testing) / len(fitting)
-    start = binomial_p(rates * expected, expected, bound).argmin()
-    tested = _clearing(testing, bar)
-    risk, wrong = probe.risk(tested["h_full"]), ~tested["correct"]
-    cut = certify(cuts[start:], risk, wrong, bound, settings.confidence)
-    if cut is None:
-        raise Undefined(f"{len(testing)} independent items do not show an {settings.target}")
-    thresholds = Thresholds(entropy=probe.risk(cut), vision=bar)
-    summary = (
-        f"With confidence {settings.confidence:g}, at most {bound:g} of the accepted answers are "
-        "wrong. This holds only for questions from the same distribution as the "
-        f"{len(testing)} that tested it, which were one from each group."
+    tested = Answers.named(answered(testing), answers.names)
+    one_part = np.zeros(len(tested), int)
+    trial = Trial("the groups that tested it", tested, one_part, lambda _: answers, runs.settings)
+    verdicts = trial.run(lambda *_: scorer)
+    risk, correct = -verdicts.score[verdicts.familiar], tested.correct[verdicts.familiar]
+    min_score = -bound.certified_cut(_forecast(scorer, answers), parts, risk, correct, settings)
+
+    if not trial.shows_skill(verdicts.score):
+        scorer = at_base_rate(scorer, tested)
+        verdicts = trial.run(lambda *_: scorer)
+    accepted = verdicts.familiar & (verdicts.score >= min_score)
+    worth = measure(trial, verdicts.score, verdicts, accepted, len(testing))
+    fitted = _Fitted(runs, answers, scorer, trial, verdicts.score, verdicts)
+    return fitted.policy(worth, bound.promise(testing, settings), min_score=min_score)
+
+
+def _forecast(scorer: Scorer, answers: Answers) -> bound.Forecast:
+    score = scorer.score(answers.columns(scorer.terms))
+    return bound.Forecast.of(-score, scorer.probability(score))
+
+
+def _record(worth: Worth) -> str:
+    if worth.error_rate is None:
+        return f"On {worth.judged_on} it accepted no answer."
+    return (
+        f"On {worth.judged_on} it accepted {worth.coverage:.1%} of the questions. Of those "
+        f"{worth.error_rate:.1%} were wrong, against {worth.base_error:.1%} without it. This is "
+        "no guarantee."
     )
-    parts: Row = {"probe": probe, "thresholds": thresholds, "veto": choice}
-    return Policy(
-        summary=summary, items=len(runs), **parts, **_observed(testing, probe, thresholds)
+
+
+def _skill(worth: Worth) -> str:
+    measured = "too few answers to measure any"
+    if worth.auroc is not None:
+        measured = f"AUROC {worth.auroc:.2f}, from {worth.auroc_low:.2f} to {worth.auroc_high:.2f}"
+    if worth.skill:
+        return f"It has skill ({measured})."
+    return (
+        f"It has shown no skill ({measured}), so it gives every answer the base rate, "
+        f"{worth.base_rate:.2f}."
     )
-
-
-def _unusable(runs: Cell, why: str, needed: int | None, probe: Probe | None = None) -> Policy:
-    advice = f" It needs about {needed} items, and has {len(runs)}." if needed else ""
-    summary = f"This monitor defers everything: {why}.{advice}"
-    return Policy(summary=summary, items=len(runs), probe=probe, items_needed=needed)
-
-
-def _items_per_test(runs: Cell) -> float:
-    return len(runs) / (runs.groups.max() + 1) / (1 - FIT_SHARE)
-
-
-def _items_for_probe(runs: Cell, settings: MonitorSettings) -> int | None:
-    """How many items like these would hold enough answers of each kind; None if these do."""
-    if not len(runs) or "h_full" not in runs.frame:
-        return None
-    answers = _answers(runs)
-    right = answers["correct"]
-    rarest = min(len(np.unique(answers.groups[kind])) for kind in (right, ~right))
-    needed = len(runs) * FEWEST_PER_CLASS / max(rarest, 1)
-    if settings.max_error is not None:
-        fewest = fewest_accepted(settings.max_error, settings.confidence)
-        needed = max(needed / FIT_SHARE, fewest * _items_per_test(runs))
-    return ceil(needed) if needed > len(runs) else None
-
-
-def _items_for_bound(
-    runs: Cell, probe: Probe, bound: float, settings: MonitorSettings
-) -> tuple[int | None, str]:
-    _, counts, rates = _forecast(_answers(runs), probe)
-    tests = (accepted_needed(rates, bound, settings.confidence) * len(runs) / counts).min()
-    for_probe = _items_for_probe(runs, settings) or 0
-    if np.isinf(tests):
-        fewest = ceil(fewest_accepted(bound, settings.confidence) * _items_per_test(runs))
-        return None, (
-            f". Even the most confident answers seem to be wrong {rates[0]:.0%} of the time, so "
-            f"more items are unlikely to help. It takes at least {max(fewest, for_probe)} to try"
-        )
-    needed = max(ceil(tests * _items_per_test(runs)), for_probe)
-    # A forecast below the present size has just been shown to be too hopeful.
-    return (needed if needed > len(runs) else 2 * len(runs)), ""

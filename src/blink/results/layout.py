@@ -80,6 +80,11 @@ class ModelFiles:
     def layers(self) -> Path:
         return self.folder / "layers.json"
 
+    @property
+    def monitor(self) -> Path:
+        """The one that is not told which data set a question is from."""
+        return self.study.root / "monitors" / f"{self.name}.json"
+
 
 @dataclass(frozen=True)
 class DatasetFiles:

@@ -78,7 +78,7 @@ def _made(study: StudyFiles, reports: Path) -> Iterator[Path]:
     yield study.same_words
     models, datasets = study.names_on_disk()
     for model in map(study.model, models):
-        yield from (model.checkpoint, model.layers)
+        yield from (model.checkpoint, model.layers, model.monitor)
     for dataset in map(study.dataset, datasets):
         yield from (dataset.prompts, dataset.items, dataset.boxes)
     for model_name, dataset_name in product(models, datasets):

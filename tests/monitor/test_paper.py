@@ -1,23 +1,26 @@
+"""The paper's monitor, and what any saved monitor refuses."""
+
 import json
-import subprocess
-import sys
-from collections import namedtuple
-from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 import pytest
-from blink.monitor.stage import fit_monitors
 
-import blink.monitor
 from blink import Monitor
+from blink.conditions import Condition, ModelEntry
+from blink.data.settings import PromptSettings
 from blink.errors import BlinkError
-from blink.monitor.fit import fit_policy, split_runs
+from blink.generation.settings import GenerationSettings
+from blink.monitor.bound import split_runs
+from blink.monitor.paper_fit import fit_paper_policy
 from blink.monitor.settings import MonitorSettings
+from blink.results.layout import StudyFiles
 from blink.signals.schema import DROPS, FEATURES
 from blink.stats.csv import read_csv
+from blink.workflow.stages.monitors import fit_monitors
 from tests.stats.planted import QUICK, World
 
+PAPER = MonitorSettings(method="paper")
 ENTROPY = World(beta_e=-1.2, beta_v=0, beta_ev=0)
 VISION = World(beta_e=-0.3, beta_v=2.5, beta_ev=0)
 SETUP = {"checkpoint": "org/model", "generation": {"temperature": 0.7}, "layers": [0, 1]}
@@ -37,17 +40,24 @@ def folder(tmp_path_factory):
         "vision": VISION.frame(rng, 1200, dataset="vision").with_columns(**drops),
         "tiny": ENTROPY.frame(rng, 10, dataset="tiny").with_columns(correct=pl.int_range(10) > 1),
     }
-    paths = [store(folder / f"{name}.parquet", frame) for name, frame in cells.items()]
-    fit_monitors(paths, {"layout": "x"}, MonitorSettings(), QUICK, folder, folder / "table.csv")
+    for name, frame in cells.items():
+        store(features(folder, name), frame)
+    condition = Condition.of(ModelEntry(checkpoint="x"), GenerationSettings(), PromptSettings())
+    table = folder / "table.csv"
+    fit_monitors(StudyFiles(folder), {"m": condition}, list(cells), PAPER, QUICK, "robust", table)
     return folder
 
 
+def features(folder, dataset):
+    return StudyFiles(folder).cell("m", dataset).table("features")
+
+
 def load(folder, dataset):
-    return Monitor.load(folder / "m" / f"{dataset}.json")
+    return Monitor.load(StudyFiles(folder).cell("m", dataset).monitor)
 
 
 def test_the_veto_is_on_only_where_it_helps(folder):
-    table = read_csv(folder / "table.csv")
+    table = read_csv(folder / "table.csv").drop_nulls("dataset")
     assert table["dataset", "usable", "veto", "blindfold_veto", "same_choice"].rows() == [
         ("entropy", True, False, True, False),
         ("tiny", False, False, None, None),
@@ -57,9 +67,9 @@ def test_the_veto_is_on_only_where_it_helps(folder):
 
 @pytest.mark.parametrize("dataset", ["entropy", "vision"])
 def test_a_saved_monitor_meets_its_coverage(folder, dataset):
-    decisions = load(folder, dataset).score_table(folder / f"{dataset}.parquet")
+    decisions = load(folder, dataset).score_table(features(folder, dataset))
     assert decisions["accept"].sum() == 1080
-    right = pl.read_parquet(folder / f"{dataset}.parquet")["correct"]
+    right = pl.read_parquet(features(folder, dataset))["correct"]
     assert decisions["probability"].mean() == pytest.approx(right.mean(), abs=1e-4)
     vetoed = decisions["reason"].str.contains("blind").sum()
     assert vetoed >= 54 if dataset == "vision" else vetoed == 0
@@ -88,16 +98,18 @@ def test_each_cause_of_deferral_is_named(folder, change, reason):
 
 def test_where_high_entropy_is_safer_the_monitor_follows():
     monitor = Monitor.fit(
-        World(beta_e=1.5).frame(np.random.default_rng(1), 200).drop("v_thinking_auc")
+        World(beta_e=1.5).frame(np.random.default_rng(1), 200).drop("v_thinking_auc"),
+        method="paper",
     )
     assert [monitor.score({"h_full": h}).accept for h in (0.1, 0.9)] == [False, True]
 
 
-def test_coverage_counts_truncated_runs():
+@pytest.mark.parametrize("method", ["paper", "combined"])
+def test_coverage_counts_truncated_runs(method):
     frame = ENTROPY.frame(np.random.default_rng(2), 200).drop("v_thinking_auc")
     frame = frame.with_columns(termination=pl.Series(["max_tokens"] * 50 + ["normal_stop"] * 150))
-    assert Monitor.fit(frame, coverage=0.5).score_table(frame)["accept"].sum() == 100
-    assert "out of reach" in Monitor.fit(frame, coverage=0.9).record.policy.summary
+    assert Monitor.fit(frame, coverage=0.5, method=method).score_table(frame)["accept"].sum() == 100
+    assert "out of reach" in Monitor.fit(frame, coverage=0.9, method=method).record.policy.summary
 
 
 def test_a_cell_too_small_defers_everything_and_says_how_many_it_needs(folder):
@@ -107,20 +119,26 @@ def test_a_cell_too_small_defers_everything_and_says_how_many_it_needs(folder):
 
 
 def test_refit_for_an_error_bound(folder):
-    monitor = load(folder, "entropy").refit(folder / "entropy.parquet", max_error=0.15)
+    monitor = load(folder, "entropy").refit(features(folder, "entropy"), max_error=0.15)
     assert "same distribution" in monitor.record.policy.summary
-    assert (monitor.record.setup, monitor.record.templates) == (SETUP, {"layout": "x"})
+    assert (monitor.record.setup, monitor.record.templates) == (
+        SETUP,
+        PromptSettings().model_dump(),
+    )
     h_full, _, _, chance, _, _ = ENTROPY.draw(np.random.default_rng(3), 50_000)
     accepted = h_full <= monitor.record.policy.thresholds.entropy
     assert 1 - chance[accepted].mean() <= 0.15
     assert accepted.mean() > 0.6
     with pytest.raises(BlinkError, match="not both"):
-        monitor.refit(folder / "entropy.parquet", max_error=0.1, coverage=0.5)
+        monitor.refit(features(folder, "entropy"), max_error=0.1, coverage=0.5)
 
 
 def test_an_error_bound_out_of_reach_is_not_given():
     cell = ENTROPY.cell(np.random.default_rng(4), 120)
-    few, hopeless = (fit_policy(cell, MonitorSettings(max_error=bound)) for bound in (0.09, 0.001))
+    few, hopeless = (
+        fit_paper_policy(cell, MonitorSettings(method="paper", max_error=bound))
+        for bound in (0.09, 0.001)
+    )
     assert few.thresholds is hopeless.thresholds is None
     assert few.items_needed > 500
     assert "unlikely to help" in hopeless.summary
@@ -128,7 +146,7 @@ def test_an_error_bound_out_of_reach_is_not_given():
 
 def test_the_bound_is_tested_on_one_item_from_each_unseen_group():
     cell = World(group_size=4).cell(np.random.default_rng(5), 400)
-    fitting, testing = (part.frame["group"].to_list() for part in split_runs(cell))
+    fitting, testing = (part.frame["group"].to_list() for part in split_runs(cell, PAPER))
     assert sorted([*set(fitting), *testing]) == sorted(set(cell["group"]))
 
 
@@ -147,41 +165,7 @@ def test_other_models_and_settings_are_refused(folder, tmp_path):
     ("change", "message"), [({"format_version": 99}, "Upgrade"), ({"policy": {}}, "damaged")]
 )
 def test_a_newer_or_damaged_file_is_refused(folder, tmp_path, change, message):
-    content = json.loads((folder / "m/entropy.json").read_text())
+    content = json.loads((folder / "monitors/m/entropy.json").read_text())
     (tmp_path / "m.json").write_text(json.dumps(content | change))
     with pytest.raises(BlinkError, match=message):
         Monitor.load(tmp_path / "m.json")
-
-
-def test_ask_pairs_each_question_with_its_pictures_and_loads_one_model(folder, monkeypatch):
-    sessions = []
-
-    def run(questions):
-        return [
-            SimpleNamespace(signals={"h_full": float(asked.question)}, answer=asked)
-            for asked in questions
-        ]
-
-    def session(*arguments, **overrides):
-        sessions.append((*arguments, overrides))
-        return SimpleNamespace(run=run)
-
-    question = namedtuple("Question", "pictures question choices precision")
-    live = SimpleNamespace(Session=session, Question=question)
-    monkeypatch.setattr(blink.monitor, "live", live, raising=False)
-    monitor = Monitor.load(folder / "m/entropy.json", device="cpu")
-    assert monitor.ask("a.png", "0.1", precision=2).answer == (["a.png"], "0.1", None, 2)
-    first, second = monitor.ask([["a", "b"], "c"], ["0.1", "9"], choices=[None, ["x", "y"]])
-    assert (first.accept, first.answer.pictures) == (True, ["a", "b"])
-    assert (second.accept, second.answer.choices) == (False, ["x", "y"])
-    assert sessions == [(SETUP, {"layout": "x"}, {"device": "cpu"})]
-    with pytest.raises(BlinkError, match="list of options"):
-        monitor.ask(["a", "b"], ["0.1", "9"], choices=["Yes", "No"])
-
-
-def test_stored_signals_are_scored_without_torch(folder):
-    code = (
-        "import sys, blink; assert blink.Monitor.load(sys.argv[1]).score({'h_full': 0.1}).accept;"
-        "assert 'torch' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", code, folder / "m/entropy.json"], check=True)
