@@ -34,8 +34,11 @@ def tracer(checkpoint):
 def same_signals(ours, theirs):
     ours, theirs = dict(ours), dict(theirs)
     heads = [unpack_heads(signals.pop("heads")) for signals in (ours, theirs)]
-    np.testing.assert_allclose(*heads, atol=1e-4)
-    assert ours == pytest.approx(theirs, rel=1e-3, abs=1e-4)
+    assert heads[0] == pytest.approx(heads[1], abs=1e-4)
+    for name, value in theirs.items():
+        close = pytest.approx(value, rel=1e-3, abs=1e-4) if isinstance(value, float) else value
+        assert ours.pop(name) == close, name
+    assert not ours
 
 
 @pytest.mark.parametrize("family", ["qwen3_vl", "idefics3"])

@@ -60,6 +60,8 @@ class Trace:
     model: str = ""
     opener: str = ""
     """Words that began the model's turn for it. They belong to the prompt."""
+    agreement: Mapping[str, float] = field(default_factory=dict)
+    """The signals that compare it with the other responses to its question, if there are any."""
     own_signals: Mapping[str, Signal] = field(default_factory=lambda: REGISTERED)
     """The user's signals, by name."""
 
@@ -199,7 +201,7 @@ class Trace:
     @cached_property
     def shipped_signals(self) -> dict[str, Any]:
         """Those alone that come with blink."""
-        return shipped_values(self)
+        return shipped_values(self) | dict(self.agreement)
 
     @cached_property
     def measures(self) -> dict[str, Ratio]:

@@ -64,10 +64,10 @@ def test_both_verdicts_are_stored_and_the_rule_picks_one(run, rule):
 @pytest.mark.parametrize(
     ("responses", "cause"),
     [
-        ({**RESPONSES, "cut": {"prompt_key": "old"}}, "'cut' had another prompt"),
-        ({**RESPONSES, "extra": {}}, "'extra' is unknown"),
-        ({**RESPONSES, "again": {"id": "cut", "prompt_key": "cut"}}, "comes twice"),
-        ({"007": RESPONSES["007"]}, "'pick' is missing"),
+        ({**RESPONSES, "cut": {"prompt_key": "old"}}, "another prompt for item 'cut'"),
+        ({**RESPONSES, "extra": {}}, "'extra' besides the sample"),
+        ({**RESPONSES, "again": {"id": "cut", "prompt_key": "cut"}}, "'cut' besides the sample"),
+        ({"007": RESPONSES["007"]}, "lacks item 'pick'"),
     ],
 )
 def test_responses_to_other_items_are_refused(run, responses, cause):
@@ -118,10 +118,10 @@ def test_an_override_does_not_outlive_what_was_judged(run, change):
 )
 def test_a_bad_override_is_named_and_the_old_grades_stay(run, tmp_path, rows, cause):
     key = run()["007"]["response_key"]
-    before = (tmp_path / "grades").read_bytes()
+    before = (tmp_path / "cells/m/d/grades.parquet").read_bytes()
     with pytest.raises(BlinkError, match=cause.replace("KEY", key)):
         run(HEADER + rows.replace("KEY", key))
-    assert (tmp_path / "grades").read_bytes() == before
+    assert (tmp_path / "cells/m/d/grades.parquet").read_bytes() == before
 
 
 def test_a_misspelt_cell_is_refused(tmp_path):

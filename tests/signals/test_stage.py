@@ -70,9 +70,9 @@ def first_with(**changes):
         ("blindfold", first_with(prompt_key="old"), "another prompt for item 'charts-0'"),
         ("blindfold", first_with(seeing=np.zeros(2)), "scored 2 answer tokens"),
         ("attention", lambda rows: rows[::-1], "'charts-7' in the place of 'charts-0'"),
-        ("generations", lambda rows: [*rows, rows[0]], "'charts-0' more often"),
+        ("generations", lambda rows: [*rows, rows[0]], "'charts-0' besides the sample"),
         ("grades", lambda rows: rows[:-1], "lacks item 'charts-7'"),
-        ("grades", first_with(id="other"), "'other' more often"),
+        ("grades", first_with(id="other"), "'other' in the place of"),
     ],
 )
 def test_files_from_different_runs_are_refused(results, tmp_path, name, spoil, message):

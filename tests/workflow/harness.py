@@ -10,11 +10,13 @@ from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
+import pytest
 import yaml
 from PIL import Image
+
+from blink.workflow import forks
 
 ROOT = Path(__file__).parents[2]
 MODEL_RULES = {"generate", "calibrate", "attend", "verify", "blindfold"}
@@ -23,16 +25,15 @@ _JOB = re.compile(r"^(?:local)?(?:rule|checkpoint) (\w+):\n((?:    .*\n)*)", re.
 
 @contextmanager
 def warm_jobs():
-    """The environment in which jobs start in a fraction of a second."""
-    warm = Path(__file__).with_name("warm")
-    with TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "tests.workflow.warm.server", f"{folder}/socket"]
-        with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                assert server.stdout.readline() == "ready\n"
-                yield {"PYTHONPATH": str(warm), "BLINK_TEST_SERVER": f"{folder}/socket"}
-            finally:
-                server.kill()
+    """An environment in which all runs share one server of jobs, and so its imports."""
+    libraries = ["scipy.stats", "seaborn", "matplotlib.backends.backend_pdf", "jinja2"]
+    libraries += [
+        f"transformers.models.qwen3_vl.{part}_qwen3_vl" for part in ("modeling", "processing")
+    ]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        address = forks.start(models=True, libraries=tuple(libraries))
+    yield {"PYTHONPATH": str(Path(__file__).with_name("faults")), forks.ADDRESS: address}
 
 
 @dataclass(frozen=True)

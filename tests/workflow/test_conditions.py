@@ -67,11 +67,11 @@ def test_conditions_are_read_in_the_baselines_layers(compared):
 
 
 def test_the_comparison_is_the_mean_difference_between_items(compared):
-    features = blink.open_study(compared.results).features
-    means = dict(features.group_by("model").agg(pl.mean("best_head")).rows())
+    features = blink.open_study(compared.results).features.filter(termination="normal_stop")
+    means = features.pivot("model", index="item", values="best_head", aggregate_function="mean")
     table = pl.read_csv(compared.reports / "tables/comparison.csv").filter(measure="best_head")
     found = dict(table.select("model", "difference").rows())
-    assert found == pytest.approx({m: means[m] - means["base"] for m in found}, abs=1e-5)
+    assert found == pytest.approx({m: (means[m] - means["base"]).mean() for m in found}, abs=1e-5)
     assert set(found) == {"tuned", "same", "terse"}
     assert found["same"] == 0 != found["tuned"]
     assert "best_head" in pl.read_csv(compared.reports / "tables/signals.csv")["signal"]
@@ -81,11 +81,12 @@ def test_the_comparison_is_the_mean_difference_between_items(compared):
 def test_the_same_words_are_the_baselines_read_by_the_other_weights(compared):
     study = blink.open_study(compared.results)
     words = study.trace("base", "a", "a-0")
-    tuned = blink.Tracer(compared.folder / "models/tuned", layers=words.layers, **SCRIPT)
+    settings = {"layers": words.layers, "signals": compared.folder / "mine.py", **SCRIPT}
+    tuned = blink.Tracer(compared.folder / "models/tuned", **settings)
     again = tuned.trace(words.pictures, words.question, words.choices, words.token_ids)
     row = pl.read_parquet(compared.results / "same_words.parquet").filter(id="a-0")
     assert row["model"].to_list() == ["tuned"]
-    for name in ("v_start", "h_full"):
+    for name in ("best_head", "h_full"):
         assert row[name].item() == pytest.approx(again.signals[name], rel=1e-3)
 
 

@@ -74,9 +74,9 @@ def test_random_weights_do_not_fade_beyond_dilution(warm, checkpoint, tmp_path):
 
 @pytest.mark.sweep
 def test_every_further_type_passes_the_whole_workflow(warm, checkpoint, tmp_path):
-    from tests.tiny import TYPES
+    from tests.tiny import NAMED
 
-    study, names = new_study(tmp_path, warm), [name for name in TYPES if name not in FAMILIES]
+    study, names = new_study(tmp_path, warm), [name for name in NAMED if name not in FAMILIES]
     for name in names:
         study.add_model(name, checkpoint(name), reasoning="prompted", reasoning_tokens=40)
     study.add_dataset("a", 3)
@@ -84,7 +84,7 @@ def test_every_further_type_passes_the_whole_workflow(warm, checkpoint, tmp_path
     study.configure(study={"models": names, "datasets": ["a"]}, blindfold={"samples": 1})
     study.run()
     features = pl.read_parquet(study.results / "features.parquet")
-    for column in ("v_start", "a_bbox_start", "reliance_full"):
+    for column in ("v_start", "a_bbox_start", "reliance_mean"):
         assert features[column].count() == 3 * len(names)
     for name in names:
         verified = VERIFICATION.rows(study.results / "cells" / name / "a/verification.parquet")

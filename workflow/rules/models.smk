@@ -53,8 +53,6 @@ rule generate:
         CELL.manifest("generations", "{shard}"),
     log:
         f"{LOGS}/generate/{{model}}/{{dataset}}.{{shard}}.log",
-    benchmark:
-        f"{LOGS}/generate/{{model}}/{{dataset}}.{{shard}}.tsv"
     conda:
         engine_environment
     threads: model_threads()
@@ -110,8 +108,6 @@ rule calibrate:
         CELL.manifest("calibration", "{shard}"),
     log:
         f"{LOGS}/calibrate/{{model}}/{{dataset}}.{{shard}}.log",
-    benchmark:
-        f"{LOGS}/calibrate/{{model}}/{{dataset}}.{{shard}}.tsv"
     conda:
         "../envs/attention.yaml"
     threads: model_threads()
@@ -163,8 +159,6 @@ rule attend:
         CELL.manifest("reliance", "{shard}"),
     log:
         f"{LOGS}/attend/{{model}}/{{dataset}}.{{shard}}.log",
-    benchmark:
-        f"{LOGS}/attend/{{model}}/{{dataset}}.{{shard}}.tsv"
     conda:
         "../envs/attention.yaml"
     threads: model_threads()
@@ -212,15 +206,17 @@ rule verify:
                 "samples": settings.verify.samples,
                 "shards": plan.shards(cell(w)),
             },
-            reruns_on=lambda w: [plan.decides(w.model, "verification"), settings.verify, layers(w)],
+            reruns_on=lambda w: [
+                plan.decides(w.model, "verification"),
+                settings.verify,
+                layers(w),
+            ],
             code=False,
         ),
     output:
         CELL.manifest("verification"),
     log:
         f"{LOGS}/verify/{{model}}/{{dataset}}.log",
-    benchmark:
-        f"{LOGS}/verify/{{model}}/{{dataset}}.tsv"
     conda:
         "../envs/attention.yaml"
     threads: model_threads()
@@ -264,8 +260,6 @@ rule blindfold:
         CELL.manifest("blindfold"),
     log:
         f"{LOGS}/blindfold/{{model}}/{{dataset}}.log",
-    benchmark:
-        f"{LOGS}/blindfold/{{model}}/{{dataset}}.tsv"
     conda:
         "../envs/attention.yaml"
     threads: model_threads()

@@ -6,7 +6,9 @@ rule figures:
     input:
         ANALYSED_FILES,
         STORED,
-        call=call("blink.workflow.stages.report:draw_figures", report_arguments, reruns_on=report_state),
+        call=call(
+            "blink.workflow.stages.report:draw_figures", report_arguments, reruns_on=report_state
+        ),
     output:
         [
             file
@@ -67,7 +69,9 @@ rule index:
         RESULTS.features,
         expand(f"{REPORTS}/figures/{{name}}.png", name=captions.FIGURES),
         f"{REPORTS}/viewer.html",
-        call=call("blink.workflow.stages.report:write_index", report_arguments, reruns_on=report_state),
+        call=call(
+            "blink.workflow.stages.report:write_index", report_arguments, reruns_on=report_state
+        ),
     output:
         f"{REPORTS}/index.html",
         report(

@@ -4,7 +4,7 @@ import atexit
 import os
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import yaml
@@ -15,6 +15,7 @@ from blink.digests import load_digests, save_digests
 from blink.errors import BlinkError
 from blink.results.tidy import remove_outdated
 from blink.signals.schema import LAYERS
+from blink.workflow import forks
 from blink.workflow.calls import DIGESTS, Calls
 from blink.workflow.plan import Plan, content
 
@@ -57,7 +58,8 @@ MODEL = RESULTS.model("{model}")
 DATASET = RESULTS.dataset("{dataset}")
 CELL = RESULTS.cell("{model}", "{dataset}")
 
-IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+DEPLOYED = workflow.deployment_settings.deployment_method
+IN_CONDA = DeploymentMethod.CONDA in DEPLOYED
 calls = Calls("python" if IN_CONDA else sys.executable, RESULTS.receipts)
 call = calls.call
 
@@ -98,6 +100,14 @@ def generation_gpus(w):
 def doubling(first):
     """A request that doubles with each retry."""
     return lambda w, attempt: first * 2 ** (attempt - 1)
+
+
+def start_forking():
+    """Jobs that would each import the same libraries on this machine are forks of one process."""
+    here = sys.platform == "linux" and not workflow.non_local_exec and not DEPLOYED
+    if here and forks.ADDRESS not in os.environ:
+        with suppress(OSError):  # TMPDIR is too long for a socket's name.
+            os.environ[forks.ADDRESS] = forks.start(models=plan.stays_on_the_cpu())
 
 
 def engine_environment(w):

@@ -1,7 +1,8 @@
 """A cell's tables, joined into traces."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any
 
 from blink.attention.schema import ATTENTION, BLINDFOLD, RELIANCE
@@ -10,6 +11,7 @@ from blink.generation.schema import GENERATIONS
 from blink.grading.schema import GRADES
 from blink.results.join import by_item, side_by_side
 from blink.results.layout import CellFiles, DatasetFiles
+from blink.signals.agreement import agreement
 from blink.signals.item import stored_trace
 from blink.signals.registry import Signal
 from blink.signals.schema import FEATURES
@@ -44,8 +46,18 @@ class StoredCell:
 
         `extras` name the EXTRAS to join. Left out, they are those that the features were made with.
         """
+        items = {row["id"]: row for row in ITEMS.rows(self.files.dataset.items)}
+        asked = {_question(items[id]) for id in items if only is None or id in only}
+        stored = self._read(items, asked, extras)
+        for _, responses in groupby(stored, key=lambda found: _question(found.item)):
+            for found in _with_agreement(list(responses)):
+                if only is None or found.trace.id in only:
+                    yield found
+
+    def _read(
+        self, items: Mapping[str, Row], questions: Collection[str], extras: Collection[str] | None
+    ) -> Iterator[StoredItem]:
         files = self.files
-        items = {row["id"]: row for row in ITEMS.rows(files.dataset.items)}
         boxes = read_boxes(files.dataset)
         if extras is None:
             # Format 1 did not record them.
@@ -62,7 +74,7 @@ class StoredCell:
             for table in (GENERATIONS, ATTENTION, GRADES)
         }
         for item, response, read, grade in side_by_side(tables):
-            if only is not None and item["id"] not in only:
+            if _question(item) not in questions:
                 continue
             name, asked = item["id"], self._asked(item)
             if reason := response["skipped"] or read["skipped"]:
@@ -89,6 +101,19 @@ class StoredCell:
         asked = {name: item[name] for name in ("id", "question", "choices", "picture_order")}
         pictures = [self.files.study.pictures / key for key in item["pictures"] or ()]
         return asked | {"sources": pictures}
+
+
+def _question(item: Row) -> str:
+    """What several responses to one item share. Format 1 has one response to each."""
+    return item["item"] or item["id"]
+
+
+def _with_agreement(responses: list[StoredItem]) -> Iterator[StoredItem]:
+    agreed = iter(agreement([found.trace for found in responses if isinstance(found.trace, Trace)]))
+    for found in responses:
+        if isinstance(found.trace, Trace) and (signals := next(agreed)):
+            found = replace(found, trace=replace(found.trace, agreement=signals))
+        yield found
 
 
 def read_boxes(dataset: DatasetFiles) -> dict[str, Boxes]:

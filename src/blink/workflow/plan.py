@@ -23,6 +23,8 @@ from blink.shipped import ROOT
 from blink.workflow.code import code_digest
 from blink.workflow.stages.datasets import Recipe
 
+_GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")  # NVIDIA's, AMD's, and WSL's
+
 
 class Plan:
     def __init__(self, config: Config) -> None:
@@ -136,6 +138,13 @@ class Plan:
         gpu_likely = on_cluster or shutil.which("nvidia-smi") is not None
         on_gpu = device == "cuda" or (device == "auto" and gpu_likely)
         return engine == "vllm" or (engine == "auto" and on_gpu)
+
+    def stays_on_the_cpu(self) -> bool:
+        """Whether no model job can start CUDA or vLLM."""
+        engines = {condition.generation.engine for condition in self._conditions.values()}
+        devices = {condition.model.device for condition in self._conditions.values()}
+        gpu_here = shutil.which("nvidia-smi") or any(map(os.path.exists, _GPU_DRIVERS))
+        return "vllm" not in engines and (devices == {"cpu"} or not gpu_here)
 
     def check_inputs(self) -> None:
         """Raise now what would otherwise stop a job, or the building of the DAG."""

@@ -1,13 +1,12 @@
 """The rules that reduce traces to one row of signals each."""
 
 from collections.abc import Iterable
-from itertools import chain, groupby
+from itertools import chain
 from pathlib import Path
 
 from blink.attention.schema import ATTENTION
 from blink.results.cell import StoredCell, StoredItem
 from blink.results.layout import CellFiles
-from blink.signals.agreement import agreement
 from blink.signals.curves import summarise, trace_curves
 from blink.signals.registry import load_signals
 from blink.signals.schema import CURVES, FEATURES, features_with
@@ -28,13 +27,10 @@ def cell_features(cell: CellFiles, extras: list[str], signals: list[Path]) -> No
     names = {"model": cell.model.name, "dataset": cell.dataset.name}
     rows: list[Row] = []
     curves = []
-    stored = StoredCell(cell, load_signals(signals)).items(extras=extras)
-    for _, group in groupby(stored, key=lambda found: found.item["item"]):
-        responses = list(group)
-        traces = [found.trace for found in responses if isinstance(found.trace, Trace)]
-        agreed = dict(zip((trace.id for trace in traces), agreement(traces), strict=True))
-        rows += [names | _row(found) | agreed.get(found.trace.id, {}) for found in responses]
-        curves += [trace_curves(t) for t in traces if t.spans.termination == "normal_stop"]
+    for found in StoredCell(cell, load_signals(signals)).items(extras=extras):
+        rows.append(names | _row(found))
+        if isinstance(found.trace, Trace) and found.trace.spans.termination == "normal_stop":
+            curves.append(trace_curves(found.trace))
     provenance = ATTENTION.provenance(cell.table("attention"))
     features_with(_columns(rows)).write(cell.table("features"), rows, provenance, made_from)
     mean_curves = (names | row for row in summarise(curves))

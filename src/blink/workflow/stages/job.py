@@ -1,5 +1,8 @@
 """What all model jobs share: skipping finished items, claiming a device, saving each result."""
 
+import resource
+import sys
+import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -122,7 +125,7 @@ class Job:
         from blink.models.chat import Chat
         from blink.models.devices import usable_gpus
 
-        study = self.cell.study
+        study, began = self.cell.study, time.monotonic()
         encodings = study.store / "encodings" / digest([self.weights.revision, METHODS])
         doing = work(Chat.load(self.weights.folder(), self.model, encodings), todo)
         if self.weights.has_changed():
@@ -142,6 +145,14 @@ class Job:
                     names = {"id": item, "prompt_key": task.prompt_key}
                     store.put(key, names | row, doing.provenance)
                 count.done += 1
+        took = time.monotonic() - began
+        print(f"{self.cell}: done in {took:.0f} s, with at most {_peak_gb():.1f} GB of memory")
+
+
+def _peak_gb() -> float:
+    """This process's, which is what a job on a cluster has to ask for."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 
 
 def _look_up(parts: Sequence[Part]) -> tuple[Todo, list[Row]]:
