@@ -2,7 +2,7 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 
-.PHONY: install demo test sweep lint format bench
+.PHONY: install demo test sweep lint format docs bench
 
 install: .venv/installed
 
@@ -35,6 +35,10 @@ format: install
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
 	$(BIN)/snakefmt Snakefile workflow
+
+docs: install
+	$(BIN)/mkdocs build --quiet
+	@echo "The manual is at $(CURDIR)/site/index.html"
 
 bench: install
 	$(BIN)/python -m benchmarks $(ARGS)

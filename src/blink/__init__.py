@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from blink.trace import Trace
     from blink.tracer import Tracer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BlinkError",
     "Family",
