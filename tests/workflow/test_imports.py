@@ -12,7 +12,7 @@ import yaml
 
 from tests.workflow.harness import ROOT
 
-ORDER = "data boxes models generation attention grading signals stats monitor report "
+ORDER = "data boxes models generation attention grading signals stats monitor service report "
 ORDER += "config workflow cli"
 LAYERS = ORDER.split()
 MODULES = {

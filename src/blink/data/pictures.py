@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,19 @@ FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "PPM", "JPEG2000
 
 def load_picture(source: Path | bytes) -> Image.Image:
     """The upright picture in RGB, with anything transparent laid on white."""
+    with _opened(source) as opened:
+        opened.load()
+        return _as_shown(opened)
+
+
+def count_pixels(source: Path | bytes) -> int:
+    """From the header alone."""
+    with _opened(source) as opened:
+        return opened.width * opened.height
+
+
+@contextmanager
+def _opened(source: Path | bytes) -> Iterator[Image.Image]:
     name = "The picture" if isinstance(source, bytes) else f"The picture {source}"
     too_large = f"{name} has more than {MAX_PIXELS:,} pixels. Scale it down."
     try:
@@ -30,8 +44,7 @@ def load_picture(source: Path | bytes) -> Image.Image:
         with opened:
             if opened.width * opened.height > MAX_PIXELS:
                 raise BlinkError(too_large)
-            opened.load()
-            return _as_shown(opened)
+            yield opened
     except Image.DecompressionBombError as error:
         raise BlinkError(too_large) from error
     except UnidentifiedImageError as error:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from blink.data.rows import column_name
 from blink.monitor.settings import MonitorSettings
 from blink.signals import schema
 from blink.signals.heads import HEAD_PREFIX, unpack_heads
@@ -34,7 +35,7 @@ LEAST_KNOWN = 0.5
 
 
 def family_of(name: str) -> str:
-    if name.startswith(HEAD_PREFIX):
+    if column_of(name) == "heads":
         return "heads"
     return next((family for family, names in _FAMILIES.items() if name in names), "own")
 
@@ -111,7 +112,9 @@ def signal_matrix(frame: pl.DataFrame, names: Sequence[str]) -> np.ndarray:
 
 def _allowed(name: str, frame: pl.DataFrame, settings: MonitorSettings) -> bool:
     family = family_of(name)
-    if name in settings.ignore or (family != "own" and name.startswith(_UNASKABLE)):
+    if not {name, family}.isdisjoint(map(column_name, settings.ignore)):
+        return False
+    if family != "own" and name.startswith(_UNASKABLE):
         return False
     if family == "reliance":  # A study may have measured it on only some of its items.
         return "reliance_mean" in frame and not frame["reliance_mean"].has_nulls()

@@ -25,7 +25,7 @@ from blink.stats.settings import AnalysisSettings
 from blink.stats.study import Cell, Study
 
 if TYPE_CHECKING:
-    from blink.tracer import Tracer
+    from blink.monitor.live import Tracer
 
 Features = str | Path | pl.DataFrame
 

@@ -32,7 +32,7 @@ class MonitorSettings(Settings):
     """`resample` also samples further responses to each question, and sees whether they agree."""
 
     ignore: tuple[str, ...] = ()
-    """Columns never to use, such as a signal of your own that knows the right answer."""
+    """Columns never to use, or whole families of them, such as `heads` or `reliance`."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,0 +1,1 @@
+"""`blink serve`: a monitored model behind an OpenAI-compatible HTTP endpoint."""
