@@ -45,7 +45,7 @@ def make_items(count: int) -> Iterator[Request]:
 
 def with_blink(chat: Chat, engine: VllmEngine, items: list[Request]) -> dict[str, list[int]]:
     store, tokens = Store(Path(), GENERATIONS), {}
-    for item, (_, response) in generate(chat, engine, items, engine.settings):
+    for item, (_, response, _) in generate(chat, engine, items, engine.settings):
         store.put(store.key(item.id), {"id": item.id, "prompt_key": ""} | response.row(), {})
         tokens[item.id] = response.token_ids.tolist()
     return tokens

@@ -6,6 +6,7 @@ import torch
 from PIL import Image
 from transformers import AutoModelForImageTextToText
 
+from blink.attention.replay import replay_and_score
 from blink.generation.engines.transformers import TransformersEngine
 from blink.generation.generate import generate
 from blink.generation.request import Request
@@ -107,6 +108,26 @@ def respond(model, items, **settings):
     """Each item's row of GENERATIONS, by id."""
     sampling = GenerationSettings(**{"max_tokens": 48} | settings)
     return rows_of(generate(model.chat, TransformersEngine(model, sampling), items, sampling))
+
+
+def outcomes(model, items, **settings):
+    """In the items' order, with layers 3 and 7 read while decoding."""
+    sampling = GenerationSettings(**{"max_tokens": 48} | settings)
+    found = dict(generate(model.chat, TransformersEngine(model, sampling, [3, 7]), items, sampling))
+    return [found[asked] for asked in items]
+
+
+def assert_equals_the_replay(model, prompt, response, reader):
+    """What decoding gave, against one teacher-forced pass."""
+    positions = find_spans(response).positions
+    replayed = (model, prompt, response.token_ids, positions, [3, 7])
+    attention, scores = replay_and_score(*replayed, every_token=True)
+    sampled = ~np.isnan(response.logprob)
+    np.testing.assert_allclose(response.logprob[sampled], scores.logprob[sampled], atol=1e-4)
+    for name, values in vars(reader.attention(positions, every_token=True)).items():
+        if (expected := getattr(attention, name)) is not None:
+            np.testing.assert_allclose(values, expected, rtol=0, atol=2e-5, err_msg=name)
+    return attention
 
 
 def made_up(length):

@@ -102,6 +102,7 @@ class Config(Settings):
                     "monitor.budget: `resample` learns from several responses to each item, so "
                     "set `generation.responses` to 2 or more"
                 )
+            condition.generation.check_engine_for(condition.model)
             if condition.generation.engine == "server":
                 server, weights = condition.generation.server, condition.model.checkpoint
                 if served.setdefault((server.url, server.model), weights) != weights:
@@ -171,7 +172,10 @@ def _keys(path: list[str]) -> list[str]:
     for part in path:
         is_model = isinstance(section, type) and issubclass(section, BaseModel)
         section = section.model_fields[part].annotation if is_model else get_args(section)[-1]
-    return list(getattr(section, "model_fields", ()))
+    # An optional section is a union with None.
+    return [
+        key for kind in (section, *get_args(section)) for key in getattr(kind, "model_fields", ())
+    ]
 
 
 if __name__ == "__main__":

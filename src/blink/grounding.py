@@ -42,7 +42,8 @@ def grounding_layers(
         if model.given not in _IN_MEMORY:
             _IN_MEMORY[model.given] = _calibrate(model, generation, prompts)["layers"]
         return _IN_MEMORY[model.given]
-    seen = [model.chat.settings.forward_settings(), generation.system_prompt, prompts.model_dump()]
+    untouched = model.chat.settings.without_intervention()
+    seen = [untouched.forward_settings(), generation.system_prompt, prompts.model_dump()]
     key = digest([weights.revision, seen, METHODS["calibration"], TASK.model_dump()])
     path = user_cache_path("blink") / "layers" / f"{key}.json"
     with suppress(OSError, BlinkError):

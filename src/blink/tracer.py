@@ -8,7 +8,8 @@ from pathlib import Path
 from threading import RLock
 from typing import Any
 
-from blink.attention.reliance import reliance
+from blink.attention.reader import Reader
+from blink.attention.reliance import Scores, reliance
 from blink.attention.replay import replay, replay_and_score
 from blink.attention.tolerances import check_server
 from blink.data.question import Question
@@ -65,6 +66,7 @@ class Tracer:
                 "A Tracer holds the model itself, so vLLM would be a second copy. Leave `engine` "
                 "out, or use `engine='server'` with a running vLLM."
             )
+        self.generation.check_engine_for(self.settings)
         (self.templates,) = divide(prompts or {}, PromptSettings)
         self.own_signals = load_signals([signals] if isinstance(signals, str | Path) else signals)
         self.reliance = reliance
@@ -202,20 +204,33 @@ class Tracer:
 
     def engine(self, model: Model) -> Engine:
         if self.generation.engine != "server":
-            return TransformersEngine(model, self.generation)
+            return TransformersEngine(model, self.generation, self.layers)
         from blink.generation.engines.server import ServerEngine
 
         return ServerEngine(self.chat, self.generation)
 
     def read(
-        self, model: Model, question: Question, id: str, prompt: Prompt, response: Response
+        self,
+        model: Model,
+        question: Question,
+        id: str,
+        prompt: Prompt,
+        response: Response,
+        reader: Reader | None = None,
     ) -> Trace:
-        """One replay gives the attention, a given response's numbers, and half of the reliance."""
+        """`reader` has read the attention while decoding. Without it, one replay gives the
+        attention, a given response's numbers, and half of the reliance."""
         spans = find_spans(response, self.settings.reasoning_tags)
         replayed = (model, prompt, response.token_ids, spans.positions, self.layers)
         relied = None
         served = self.generation.engine == "server" and response.is_scored
-        if self.reliance or served or not response.is_scored:
+        if reader:
+            attention = reader.attention(spans.positions, every_token=True)
+            if self.reliance:
+                own = Scores(response.entropy, response.logprob, response.margin)
+                exact = model.network.dtype.itemsize >= 4
+                relied = reliance(model, prompt, response.token_ids, own if exact else None)
+        elif self.reliance or served or not response.is_scored:
             attention, scores = replay_and_score(*replayed, every_token=True)
             if served:
                 check_server(scores.logprob - response.logprob)
@@ -245,7 +260,8 @@ class Tracer:
         for request, given in requests.items():
             if given is not None:
                 try:
-                    yield request, given_response(self.chat, request, given, self.generation)
+                    prompt, response = given_response(self.chat, request, given, self.generation)
+                    yield request, (prompt, response, None)
                 except Unusable as reason:
                     yield request, reason
         if to_sample := [request for request, given in requests.items() if given is None]:

@@ -188,6 +188,19 @@ def test_a_second_turn_continues_the_sampled_ids(server, chat, prompted):
     assert row["token_ids"].tolist() == so_far + server.says and row["budget_reached"]
 
 
+def test_looking_again_sends_the_pictures_once_more_after_the_closing_tag(
+    server, chat, monkeypatch
+):
+    again = ModelSettings(**chat.settings.model_dump() | {"look_again": {"text": "{pictures}!"}})
+    monkeypatch.setattr(chat, "settings", again)
+    row = respond(server, ITEMS[1:2])["1"]
+    first, second = server.asked(TOKENS)
+    thought, mark = chat.encode("Hm.</think>"), "<|begin_of_image|><|image|><|end_of_image|>"
+    assert second["token_ids"] == first["token_ids"] + thought + chat.encode(f"{mark}{mark}!")
+    assert second["content_parts"] == 2 * first["content_parts"]
+    assert row["token_ids"].tolist() == thought + server.says
+
+
 def test_a_quoted_control_token_goes_as_ids_or_is_skipped(server, chat):
     items = [item("quoting", question="What is <|image|>?"), ITEMS[0]]
     assert respond(server, items)["quoting"]["termination"] == "normal_stop"

@@ -12,8 +12,10 @@ from blink.generation.settings import GenerationSettings
 from blink.models.batch import Batch
 from tests.reference import (
     EVERY_TYPE,
+    assert_equals_the_replay,
     eager,
     item,
+    outcomes,
     prompt_for,
     respond,
     stock_inputs,
@@ -74,6 +76,13 @@ def test_a_response_depends_on_its_seed_and_not_on_its_batch(load, reasoning):
     alone = tokens(respond(model, ITEMS, batch_size=1))
     assert tokens(respond(model, ITEMS[::-1], batch_size=3)) == alone
     assert tokens(respond(model, ITEMS, seed=1)) != alone
+
+
+@pytest.mark.parametrize("family", EVERY_TYPE)
+def test_attention_read_while_decoding_equals_the_replay(load, family):
+    model = load(family, reasoning="prompted", reasoning_tokens=30, answer_tokens=5)
+    for prompt, response, reader in outcomes(model, ITEMS[:4], batch_size=3, temperature=1.5):
+        assert_equals_the_replay(model, prompt, response, reader)
 
 
 def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing(load, monkeypatch, capsys):

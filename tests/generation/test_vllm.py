@@ -101,6 +101,13 @@ def test_prompted_reasoning_takes_two_turns(start):
     assert "".join(row["pieces"]) == "x\nAnswer:x<|im_end|>"
 
 
+def test_looking_again_takes_a_turn_with_more_pictures(start):
+    chat, engine = start(reasoning="prompted", look_again={"at": [30, "answer"]})
+    ((_, (prompt, response, _)),) = generate(chat, engine, ITEMS[1:2], SETTINGS)
+    assert (prompt.looks, response.text) == ((1,), "x\nAnswer:x")
+    assert vllm.arguments(chat, SETTINGS, 2)["limit_mm_per_prompt"]["image"] == 6
+
+
 @pytest.mark.parametrize("fault", ["prompt", "numbers"])
 def test_a_wrong_prompt_or_nan_stops_the_job_and_vllm(start, fault):
     chat, engine = start()

@@ -48,6 +48,10 @@ class Attention:
     """Finer bins, in which each of POSITIONS stands alone. None in format 1."""
     head_bins: Floats | None = None
     """(layers, heads, bins): each head's mean mass on the image in each of those."""
+    again_index: NDArray[np.int32] | None = None
+    """If pictures were shown again: the places of those visual tokens in the whole sequence."""
+    key_counts: NDArray[np.int32] | None = None
+    """(T,), in that case: how many keys each token's row sees."""
 
     token_maps: Floats | None = None
     """(T, m): the map at every token. This and the next are too large to store."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from random import Random
 from typing import Any
@@ -35,13 +36,14 @@ def blindfold(
     at = dict(zip(POSITIONS, map(int, positions), strict=True))
     tokens = model.chat.checked_response(prompt, token_ids)[: at["ans_end"] + 1]
     inputs = model.inputs(prompt, tokens[:-1])
-    image = torch.from_numpy(prompt.visual_index).long()
+    copies = torch.from_numpy(prompt.copies(len(tokens) - 1))
+    image = copies.flatten()
 
     def answer(states: Tensor) -> Floats:
         return scores_of(model, states, tokens[at["ans_start"] :]).logprob
 
     # A position's token is produced by the query just before it.
-    cuts = {name: len(prompt.ids) - 1 + at[name] for name in CUTS}
+    cuts = {name: int(prompt.places(len(tokens))[at[name]]) for name in CUTS}
     passes = _recurrent_cuts if is_recurrent(model.chat.text_config) else _cached_cuts
     found = {name: answer(states) for name, states in passes(model, inputs, image, cuts)}
     found["blind"] = answer(model.run_hiding(inputs, image))
@@ -49,9 +51,10 @@ def blindfold(
         boxed = torch.from_numpy(evidence_mask(prompt.rects, prompt.rect_picture, boxes))
         # Where the evidence is over half of the image, there is no control of its size.
         if 0 < boxed.sum() <= (~boxed).sum():
-            control = Random(seed).sample(image[~boxed].tolist(), int(boxed.sum()))
-            found["evidence"] = answer(model.run_hiding(inputs, image[boxed]))
-            found["control"] = answer(model.run_hiding(inputs, torch.tensor(control)))
+            others = torch.nonzero(~boxed)[:, 0].tolist()
+            control = Random(seed).sample(others, int(boxed.sum()))
+            found["evidence"] = answer(model.run_hiding(inputs, copies[:, boxed].flatten()))
+            found["control"] = answer(model.run_hiding(inputs, copies[:, control].flatten()))
     return found
 
 
@@ -65,7 +68,8 @@ def _cached_cuts(
     # Latest first, so that what is left of the cache is always the sighted pass's.
     for name in sorted(cuts, key=cuts.__getitem__, reverse=True):
         cache.crop(cuts[name] - len(inputs))
-        yield name, model.run(inputs.text(slice(cuts[name], None), visible), cache=cache)
+        rest = inputs.text(slice(cuts[name], None), visible)
+        yield name, model.run(_resuming(rest, inputs, cuts[name]), cache=cache)
 
 
 def _recurrent_cuts(
@@ -90,8 +94,13 @@ def _recurrent_cuts(
     yield SIGHTED, states
     for name, cut in cuts.items():
         with _entering_layers(model, partial(restore, cut)):
-            states = model.run(inputs.hiding(image))
+            states = model.run(_resuming(inputs.hiding(image), inputs, cut))
         yield name, states
+
+
+def _resuming(inputs: Inputs, sighted: Inputs, cut: int) -> Inputs:
+    """A boost goes on from where the sighted pass had it at the cut."""
+    return replace(inputs, boost=sighted.boost and sighted.boost.resumed(cut))
 
 
 @contextmanager

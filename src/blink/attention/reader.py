@@ -1,7 +1,7 @@
 """From the attention weights of the grounding layers to an `Attention`.
 
-Response token t has the row that produced it: that of the query just before it, at place
-prompt_length + t − 1 of the sequence. T counts response tokens, and m visual ones.
+Response token t has the row that produced it: that of the query just before it. T counts response
+tokens, and m visual ones. The mass on a picture that is shown again is added to the first one's.
 """
 
 from collections.abc import Sequence
@@ -26,17 +26,18 @@ class Reader:
         self.layers: list[int] = []
         self._heads: list[Tensor] = []  # For each layer, (heads, T): the mass on the image.
         self._sums: dict[str, Tensor] = {}
+        self.places = torch.from_numpy(prompt.places(length))
+        """(T,): where in the sequence each token's row is."""
+        self._copies = torch.from_numpy(prompt.copies(length - 1))
         # 1 for the keys that count towards a mass, and 0 for the others.
-        self._is_visual = torch.zeros(len(prompt.ids) + length)
-        self._is_visual[: len(prompt.ids)] = torch.from_numpy(prompt.visual)
-        self._visual_index = torch.from_numpy(prompt.visual_index).long()
+        keys = int(self.places[-1]) + 1
+        self._is_visual = torch.zeros(keys).index_fill(0, self._copies.flatten(), 1)
 
     def add(self, weights: Weights) -> None:
+        """One layer's rows at `places`."""
         device = weights.device
-        self._is_visual, self._visual_index = (
-            self._is_visual.to(device),
-            self._visual_index.to(device),
-        )
+        self._is_visual = self._is_visual.to(device)
+        self._visual_index = self._copies[0].to(device)
         shapes: dict[str, tuple[int, ...]] = {"maps": (self.length, len(self._visual_index))}
         shapes |= dict.fromkeys(("first", "text", "recent", "recent_image"), (self.length,))
         sums = self._sums or {name: torch.zeros(shape) for name, shape in shapes.items()}
@@ -44,30 +45,37 @@ class Reader:
         self._heads.append(torch.empty(weights.heads, self.length, device=device))
         self.layers.append(weights.layer)
 
-        before = len(self.prompt.ids) - 1
         size = _rows_at_once(weights, len(self.prompt.ids))
         for start in range(0, self.length, size):
             tokens = slice(start, min(start + size, self.length))
-            rows = slice(before + tokens.start, before + tokens.stop)
-            self._add_prompt_keys(weights, rows, tokens)
-            self._add_recent_keys(weights, rows, tokens)
+            self._add_prompt_keys(weights, tokens)
+            self._add_recent_keys(weights, tokens)
+            for copy in self._copies[1:]:
+                self._add_copy(weights, tokens, copy)
 
-    def _add_prompt_keys(self, weights: Weights, rows: slice, tokens: slice) -> None:
+    def _add_prompt_keys(self, weights: Weights, tokens: slice) -> None:
         keys = slice(len(self.prompt.ids))
         is_visual = self._is_visual[keys]
-        by_head = weights.block(rows, keys)
+        by_head = weights.block(tokens, keys)
         self._heads[-1][:, tokens] = by_head @ is_visual
         mean = by_head.mean(0)
         self._sums["maps"][tokens] += mean[:, self._visual_index]
         on_text = mean * (1 - is_visual)
-        self._sums["first"][tokens] += on_text[:, 0] + weights.on_sinks(rows).mean(0)
+        self._sums["first"][tokens] += on_text[:, 0] + weights.on_sinks(tokens).mean(0)
         self._sums["text"][tokens] += on_text[:, 1:].sum(1)
 
-    def _add_recent_keys(self, weights: Weights, rows: slice, tokens: slice) -> None:
-        keys = slice(max(rows.start - RECENT_KEYS + 1, 1), rows.stop)
-        query_places = torch.arange(rows.start, rows.stop, device=weights.device)
-        age = query_places[:, None] - torch.arange(keys.start, keys.stop, device=weights.device)
-        recent = weights.block(rows, keys).mean(0).where((age >= 0) & (age < RECENT_KEYS), 0)
+    def _add_copy(self, weights: Weights, tokens: slice, copy: Tensor) -> None:
+        first, last = int(copy[0]), int(copy[-1])
+        by_head = weights.block(tokens, slice(first, last + 1))[..., copy - first]
+        by_head = by_head.where((self.places[tokens, None] > last).to(weights.device), 0)
+        self._heads[-1][:, tokens] += by_head.sum(-1)
+        self._sums["maps"][tokens] += by_head.mean(0)
+
+    def _add_recent_keys(self, weights: Weights, tokens: slice) -> None:
+        places = self.places[tokens]
+        keys = slice(max(int(places[0]) - RECENT_KEYS + 1, 1), int(places[-1]) + 1)
+        age = (places[:, None] - torch.arange(keys.start, keys.stop)).to(weights.device)
+        recent = weights.block(tokens, keys).mean(0).where((age >= 0) & (age < RECENT_KEYS), 0)
         self._sums["recent"][tokens] += recent.sum(1)
         self._sums["recent_image"][tokens] += recent @ self._is_visual[keys]
 
@@ -87,6 +95,7 @@ class Reader:
         bin_edges = _even_edges(self.length, TIME_BINS)
         alone = np.concatenate([at[at >= 0], at[at >= 0] + 1])
         head_edges = np.union1d(_even_edges(self.length, HEAD_BINS), alone).astype(np.int32)
+        looked = len(self._copies) > 1
         return Attention(
             layers=tuple(self.layers),
             prompt_length=len(self.prompt.ids),
@@ -101,6 +110,8 @@ class Reader:
             bin_maps=_bin_means(maps, bin_edges, axis=0),
             head_edges=head_edges,
             head_bins=_bin_means(heads, head_edges, axis=2),
+            again_index=self._copies[1:].flatten().int().numpy() if looked else None,
+            key_counts=(self.places + 1).int().numpy() if looked else None,
             token_maps=maps if every_token else None,
             token_heads=heads if every_token else None,
         )

@@ -7,6 +7,7 @@ weights for those rows are all that exists of the T×T matrix.
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -14,9 +15,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.functional import pad
 from transformers import DynamicCache
 
 from blink.errors import BlinkError
+from blink.models.boost import Boost
 from blink.models.model import Model
 from blink.models.prompt import per_token
 
@@ -34,9 +37,16 @@ class Stretch:
 
 
 def stretches(
-    model: Model, inputs: Mapping[str, Any], tokens: Sequence[int], layers: Collection[int]
+    model: Model,
+    inputs: Mapping[str, Any],
+    tokens: Sequence[int],
+    layers: Collection[int],
+    boost: Boost | None = None,
 ) -> Iterator[Stretch]:
-    """`inputs` is the processor's output for the prompt. A stretch is computed on demand."""
+    """`inputs` is the processor's output for the prompt. A stretch is computed on demand.
+
+    The `amounts` of a `boost` are added to the attention mask.
+    """
     network = model.stock(_prompt_attention(model))
     known = signature(network.forward).parameters
     cache = DynamicCache(config=network.config)
@@ -56,8 +66,19 @@ def stretches(
         weights = output[1][0]  # (heads, rows, keys)
         maps.append(weights[..., visual.to(weights.device)].float().mean(0).cpu())
 
+    def add(amounts: Tensor, keys: Tensor, _: Any, arguments: Any, options: dict[str, Any]) -> None:
+        mask = options["attention_mask"]
+        rows, said = mask.shape[2], mask.shape[3] - len(keys)
+        bias = amounts[said + 1 - rows : said + 1, None] * pad(keys, (0, said)).to(amounts)
+        options["attention_mask"] = mask + bias.to(mask)
+
+    blocks = network.get_decoder().layers
     for layer in layers:
-        _attention_of(network.get_decoder().layers[layer]).register_forward_hook(keep)
+        _attention_of(blocks[layer]).register_forward_hook(keep)
+    if boost:
+        for layer, amounts in boost.amounts.items():
+            adding = partial(add, amounts, boost.keys)
+            _attention_of(blocks[layer]).register_forward_pre_hook(adding, with_kwargs=True)
     targets = torch.tensor(tokens)
     fed = torch.cat([ids[-1:], targets[:-1]])
     for rows, wanted in zip(fed.split(ROWS), targets.split(ROWS), strict=True):

@@ -41,12 +41,12 @@ def reliance(
 ) -> Floats:
     """Each token's log-probability with the picture, minus that with it hidden, in nats.
 
-    `sighted`, from `score` or `replay_and_score`, spares a pass. An engine's own numbers will not
-    do: its rounding would count as reliance.
+    `sighted`, from `score` or `replay_and_score`, spares a pass. An engine's own numbers do only
+    in float32: coarser rounding would count as reliance.
     """
     tokens = model.chat.checked_response(prompt, token_ids)
     sighted = sighted or score(model, prompt, tokens)
-    picture = torch.from_numpy(prompt.visual_index).long()
+    picture = torch.from_numpy(prompt.copies(len(tokens) - 1)).flatten()
     states = model.run_hiding(model.inputs(prompt, tokens[:-1]), picture)
     return sighted.logprob - scores_of(model, states, tokens).logprob
 

@@ -1,6 +1,7 @@
 """Everything that blink keeps of a response's attention, from one teacher-forced pass."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -57,7 +58,8 @@ def _read(
     tokens = model.chat.checked_response(prompt, token_ids)
     reader = Reader(prompt, len(tokens))
     # The last token is only ever predicted, so it is not fed.
-    states = model.run(model.inputs(prompt, tokens[:-1]), tap(layers, reader.add, stop=stop))
+    reading = tap(layers, lambda weights: reader.add(weights.at(reader.places)), stop=stop)
+    states = model.run(model.inputs(prompt, tokens[:-1]), reading)
     if reader.layers != sorted(set(layers)):
         raise ValueError(f"Of the layers {sorted(layers)}, this model was loaded with fewer.")
     return reader, states
@@ -73,7 +75,7 @@ def calibrate(model: Model, prompt: Prompt) -> Row:
         maps[weights.layer] = last_row.mean(0).cpu().numpy()[prompt.visual_index]
 
     layers = [layer for layer, reason in enumerate(reasons) if not reason]
-    model.run(model.inputs(prompt), tap(layers, read, stop=True))
+    model.run(model.inputs(replace(prompt, boost=None)), tap(layers, read, stop=True))
     return {
         "visual_index": prompt.visual_index,
         "rects": None if prompt.rects is None else prompt.rects.ravel(),

@@ -44,6 +44,9 @@ ATTENTION = Table(
             ("layers", pa.list_(pa.int32())),
             ("head_edges", pa.list_(pa.int32())),
             ("head_bins", _FLOATS),  # (layers, heads, bins), the mean of each bin
+            # Null unless pictures were shown again. Their mass is then in `image` and in the maps.
+            ("again_index", pa.list_(pa.int32())),  # the places of their visual tokens
+            ("key_counts", pa.list_(pa.int32())),  # how many keys each token's row sees
         ]
     ),
     group_rows=8,

@@ -8,14 +8,17 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from blink.attention.reader import Reader
 from blink.files import digest
 from blink.generation import uncertainty
+from blink.generation.looks import closing, with_looks
 from blink.generation.response import PROMPT_END, Response
 from blink.generation.settings import GenerationSettings
 from blink.models.chat import Chat, Prompt
 
 # A line that ends in a colon, or holds only markup, announces an answer that is still to come.
 _WHOLE_LINE = re.compile(r"\w[^:\n]*\n")
+_LONGEST_TAG = 64  # tokens
 
 
 def ends_line(answer: str) -> bool:
@@ -34,10 +37,7 @@ class Limits:
 
     @classmethod
     def of(cls, prompt: Prompt, chat: Chat, settings: GenerationSettings) -> "Limits":
-        most, script = (
-            min(settings.max_tokens, chat.context_length - len(prompt.ids)),
-            chat.settings,
-        )
+        most, script = min(settings.max_tokens, chat.room(prompt)), chat.settings
         if script.reasoning != "prompted":
             return cls(most, most, 0, [])
         cue = chat.encode(script.cue.replace("{prompt}", prompt.asked))
@@ -51,9 +51,10 @@ class Limits:
 
 class Draft:
     """Sampling goes in turns: one for native reasoning, two around the cue for prompted.
+    Each time that the pictures come again, a turn begins.
 
-    For a turn, an engine continues `prompt` + `token_ids` with `seed`, until an EOS or until
-    `budget` is 0, and passes what it samples to `extend`. Then it calls `next_turn`.
+    For a turn, an engine continues `prompt.continued(token_ids)` with `seed`, until an EOS or
+    until `budget` is 0, and passes what it samples to `extend`. Then it calls `next_turn`.
     """
 
     def __init__(self, name: str, prompt: Prompt, chat: Chat, settings: GenerationSettings) -> None:
@@ -65,21 +66,29 @@ class Draft:
         """Set by an engine that cannot take this item."""
         self.watch: Callable[[Draft], None] | None = None
         """Called whenever tokens have been added, on the thread that added them."""
+        self.reader: Reader | None = None
+        """Set by an engine that read the attention while it decoded."""
         self._seed = settings.seed
         self._numbers: list[list[float]] = []  # entropy, logprob, margin
         self._limits = Limits.of(prompt, chat, settings)
         self._limit, self._cue = self._limits.reasoning, self._limits.cue
         self._cue_at: range | None = None
         self._budget_reached = self._line_ended = False
+        looking = chat.settings.look_again
+        self._awaits_closing = bool(looking and "answer" in looking.at and not self._cue)
+        self._turn = range(0)  # The tokens that this turn may sample.
+        self._begin_turn()
 
     @property
     def seed(self) -> int:
         """Of this item and turn alone, so that no response depends on the others in its batch."""
-        return int(digest([self._seed, self.name, self._cue_at is not None])[:7], 16)
+        cued = self._cue_at is not None
+        resumed = [self._turn.start] if self._turn.start and not cued else []
+        return int(digest([self._seed, self.name, cued, *resumed])[:7], 16)
 
     @property
     def budget(self) -> int:
-        return self._limit - len(self.token_ids)
+        return self._turn.stop - len(self.token_ids)
 
     @property
     def stopped(self) -> bool:
@@ -96,6 +105,8 @@ class Draft:
         self._numbers += np.column_stack(columns).tolist()
         if self._cue_at is not None:
             self._end_at_line(self._cue_at.stop)
+        elif self._awaits_closing:
+            self._pause_at_closing(max(len(self.token_ids) - len(token_ids) - _LONGEST_TAG, 0))
         if self.watch:
             self.watch(self)
 
@@ -113,17 +124,35 @@ class Draft:
                 self._line_ended = True
                 return
 
+    def _pause_at_closing(self, start: int) -> None:
+        """What was sampled beyond it had not seen the pictures again."""
+        if (length := closing(self.chat, self.token_ids[start:])) is not None:
+            del self.token_ids[start + length :], self._numbers[start + length :]
+            self._turn, self._awaits_closing = range(self._turn.start, start + length), False
+
     def next_turn(self) -> bool:
         """Whether there is more to sample. If so, the cue has taken the place of any EOS."""
-        if not self._cue or self._cue_at is not None or self.skipped:
+        if self.skipped:
             return False
+        if self.stopped or self._turn.stop == self._limit:
+            if not self._cue or self._cue_at is not None:
+                return False
+            self._force_cue()
+        self._begin_turn()
+        return self.budget > 0
+
+    def _begin_turn(self) -> None:
+        said, cue = len(self.token_ids), self._cue_at and [self._cue_at.start]
+        self.prompt = with_looks(self.prompt, self.chat, self.token_ids, cue)
+        self._turn = range(said, min([self._limit, *(at for at in self.prompt.looks if at > said)]))
+
+    def _force_cue(self) -> None:
         self._budget_reached = not self.stopped
         kept = len(self.token_ids) - self.stopped
         self._cue_at = range(kept, kept + len(self._cue))
         self.token_ids[kept:] = self._cue
         self._numbers[kept:] = [[np.nan] * 3] * len(self._cue)
         self._limit = self._limits.after_cue(self._cue_at.stop)
-        return self.budget > 0
 
     def response(self) -> Response:
         """Of a finished draft that was not skipped."""

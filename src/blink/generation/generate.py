@@ -3,14 +3,15 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
+from blink.attention.reader import Reader
 from blink.generation.draft import Draft, Engine
 from blink.generation.request import Request
 from blink.generation.response import Response
 from blink.generation.settings import GenerationSettings
 from blink.models.chat import Chat, Prompt, Unusable
 
-Outcome = tuple[Prompt, Response] | Unusable
-"""A response with the prompt that it answers, or why the model could not take the request."""
+Outcome = tuple[Prompt, Response, Reader | None] | Unusable
+"""The prompt, its response and any attention that was read meanwhile, or why there is none."""
 
 
 def generate(
@@ -39,8 +40,10 @@ def generate(
                 yield draft
 
     for draft in engine.run(drafts()):
-        outcome = Unusable(draft.skipped) if draft.skipped else (draft.prompt, draft.response())
-        yield running.pop(draft), outcome
+        if draft.skipped:
+            yield running.pop(draft), Unusable(draft.skipped)
+        else:
+            yield running.pop(draft), (draft.prompt, draft.response(), draft.reader)
         while refused:
             yield refused.popleft()
     yield from refused

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from blink.generation.draft import Limits, ends_line
+from blink.generation.looks import with_looks
 from blink.generation.request import Request
 from blink.generation.response import PROMPT_END, Response
 from blink.generation.settings import GenerationSettings
@@ -42,7 +43,9 @@ def given_response(
         cue=cue,
         budget_reached=cue is not None and cue[0] >= limits.reasoning,
     )
-    return prompt, replace(response, stop=_stop(response, chat, limits))
+    return with_looks(prompt, chat, tokens, cue), replace(
+        response, stop=_stop(response, chat, limits)
+    )
 
 
 def _tokens(chat: Chat, prompt: Prompt, given: Given, cue: list[int]) -> list[int]:

@@ -7,6 +7,8 @@ from typing import Self
 from blink.data.question import Question
 from blink.files import digest
 from blink.generation.draft import Draft
+from blink.generation.looks import with_looks
+from blink.generation.response import Response
 from blink.generation.settings import GenerationSettings
 from blink.models.chat import Chat, Picture, Prompt, Unusable
 
@@ -34,3 +36,8 @@ class Request:
         """`lead` starts a prompted model's reply with its opener."""
         system = self.system or settings.system_prompt
         return chat.prompt(self.texts, self.pictures, system, lead=lead)
+
+    def prompt_of(self, response: Response, chat: Chat, settings: GenerationSettings) -> Prompt:
+        """As the model had it for that response, with any pictures that came again within it."""
+        prompt = self.prompt(chat, settings, lead=response.cue is not None)
+        return with_looks(prompt, chat, response.token_ids.tolist(), response.cue)

@@ -4,7 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from blink.models.settings import LONGEST_CONTEXT
+from blink.errors import BlinkError
+from blink.models.settings import LONGEST_CONTEXT, ModelSettings
 from blink.settings import Settings
 
 TOP_LOGPROBS = 20
@@ -53,6 +54,13 @@ class GenerationSettings(Settings):
         if self.engine == "server" and not self.server.url:
             raise ValueError("`engine: server` needs `server: {url: ...}`")
         return self
+
+    def check_engine_for(self, model: ModelSettings) -> None:
+        if model.boost and self.engine in ("vllm", "server"):
+            raise BlinkError(
+                f"{model.checkpoint} has a `boost`, which changes attention itself and so runs "
+                "only on transformers. Set `engine: transformers`, for its baseline too."
+            )
 
     def sampling(self) -> dict[str, Any]:
         """The settings that decide a response, as against how fast it comes."""

@@ -12,9 +12,12 @@ from torch.utils._pytree import tree_map
 from transformers import DynamicCache
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
+from blink.models import kernels
+from blink.models.boost import Boosts
 from blink.models.kernels import Call, attend_where
 from blink.models.mask import Mask
 from blink.models.model import Inputs, Model
+from blink.models.watch import Watch
 
 _GROWTH = 1.25
 _RECURRENT_STATES = ("conv_states", "recurrent_states")
@@ -30,12 +33,17 @@ class Batch:
         """The rows and slots of a step's new keys, which most layers have in common."""
         self._positions: list[Tensor] = []  # The rotary position of each row's last token.
         self._cache: Any = None
+        self._watches: list[Watch | None] = []
+        self._boosts = Boosts()
 
     @torch.inference_mode()
-    def add(self, inputs: Inputs) -> Tensor:
+    def add(self, inputs: Inputs, watch: Watch | None = None) -> Tensor:
         """Prefill a new row. Gives its last hidden state, (1, hidden)."""
         own = DynamicCache(config=self.model.network.config)
-        states = self.model.run(inputs, cache=own)
+        states = self.model.run(inputs, watch.prefill if watch else kernels.attend, own)
+        self._watches.append(watch)
+        if inputs.boost:
+            self._boosts.add(inputs.boost)
         self.lengths.append(len(inputs))
         self._positions.append(inputs.tokens["position_ids"][..., -1:])
         layers = list(own.layers)
@@ -64,6 +72,11 @@ class Batch:
                 device = call.mask.arguments["device"]
                 allowed = call.mask.allows(places.to(device), held.to(device))
                 masks[kind] = allowed.to(call.k.device) & (held >= 0).to(call.k.device)
+            if self._boosts.rows:
+                call = self._boosts.apply(call, masks[kind], self.lengths)
+            for row, watch in enumerate(self._watches):
+                if watch and call.layer in watch.layers:
+                    watch.note(call, row)
             return attend_where(call, masks[kind])
 
         self.slots_to_fill.clear()
@@ -84,6 +97,9 @@ class Batch:
                 layer.reorder_cache(torch.tensor(order, dtype=torch.long))
         self.lengths = [self.lengths[index] for index in order]
         self._positions = [self._positions[index] for index in order]
+        self._watches = [self._watches[index] for index in order]
+        if self._boosts.rows:
+            self._boosts.reorder(order)
 
     def _shared_form(self, layer: Any) -> Any:
         if type(layer) in (DynamicLayer, DynamicSlidingWindowLayer):

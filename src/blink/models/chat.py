@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +18,7 @@ from transformers.utils import logging
 
 from blink.errors import BlinkError
 from blink.files import digest
+from blink.models.again import again_for
 from blink.models.architecture import check_architecture, load_config
 from blink.models.families.registry import family_of
 from blink.models.layers import left_out
@@ -68,6 +70,7 @@ class Chat:
         self.left_out = left_out(self.text_config, self.context_length)
         """The layers that cannot see the picture at any distance, each with the reason."""
         self.check_layers(settings.layers or ())
+        self.check_layers((settings.boost and settings.boost.layers) or (), "boost.layers")
 
         ends = [self.tokenizer.eos_token_id, (generation_config or self.text_config).eos_token_id]
         self.eos_ids = sorted({int(i) for ids in ends for i in np.ravel(ids) if i is not None})
@@ -109,7 +112,7 @@ class Chat:
         text = self.text_config
         return f"{self.config.model_type}, {text.num_hidden_layers} layers of {text.hidden_size}"
 
-    def check_layers(self, layers: Collection[int]) -> None:
+    def check_layers(self, layers: Collection[int], key: str = "layers") -> None:
         """Refuse grounding layers that do not exist, or do not always see the picture."""
         name, depth = self.settings.checkpoint, self.text_config.num_hidden_layers
         usable = [layer for layer in range(depth) if layer not in self.left_out]
@@ -121,11 +124,11 @@ class Chat:
         for layer in layers:
             if layer not in range(depth):
                 raise BlinkError(
-                    f"`layers` names layer {layer}, but {name} has layers 0 to {depth - 1}."
+                    f"`{key}` names layer {layer}, but {name} has layers 0 to {depth - 1}."
                 )
             if layer in self.left_out:
                 raise BlinkError(
-                    f"`layers` names layer {layer} of {name}, which {self.left_out[layer]}. Those "
+                    f"`{key}` names layer {layer} of {name}, which {self.left_out[layer]}. Those "
                     f"that can see the picture at any distance are {usable}."
                 )
 
@@ -159,13 +162,9 @@ class Chat:
         images = [picture.image for picture in pictures]
         inputs = self.process(text, images)
         ids = inputs["input_ids"][0].numpy()
-        if len(ids) + _LEAST_RESPONSE > self.context_length:
-            raise Unusable(
-                f"its prompt takes {len(ids)} tokens of a context of {self.context_length}"
-            )
         visual = ids == self.image_token_id
         counts, rects = self._geometry(inputs, images, int(visual.sum()))
-        return Prompt(
+        prompt = Prompt(
             messages=messages,
             pictures=list(pictures),
             opener=opener,
@@ -176,10 +175,22 @@ class Chat:
             visual=visual,
             rect_picture=np.repeat(np.arange(len(counts), dtype=np.int32), counts),
             rects=rects,
+            boost=self.settings.boost,
         )
+        prompt = replace(prompt, again=again_for(prompt, self))
+        if (room := self.room(prompt)) < _LEAST_RESPONSE:
+            taken = self.context_length - room
+            raise Unusable(f"its prompt takes {taken} tokens of a context of {self.context_length}")
+        return prompt
 
-    def process(self, text: str, images: Sequence[Image]) -> dict[str, Any]:
-        """The checkpoint's own processor, on a rendered template."""
+    def room(self, prompt: Prompt) -> int:
+        """How many tokens the context has left for a response."""
+        looking = self.settings.look_again
+        inserted = len(looking.at) * len(prompt.again.visual) if looking and prompt.again else 0
+        return self.context_length - len(prompt.ids) - inserted
+
+    def process(self, text: str, images: Sequence[Image], *, whole: bool = True) -> dict[str, Any]:
+        """The checkpoint's own processor, on a rendered template or a later part of one."""
         marker = getattr(self.processor, "image_token", None)
         if marker and (placed := text.count(str(marker))) != len(images):
             raise BlinkError(
@@ -187,7 +198,7 @@ class Chat:
                 f"for {len(images)} pictures."
             )
         processor = self._cutting if CUT in text else self.processor
-        options = {"add_special_tokens": self._lacks_start(text), **self.size_limit}
+        options = {"add_special_tokens": whole and self._lacks_start(text), **self.size_limit}
         try:
             inputs = dict(
                 processor(text=[text], images=[list(images)], return_tensors="pt", **options)
@@ -235,10 +246,10 @@ class Chat:
         ids, size = np.asarray(token_ids), self.text_config.vocab_size
         if ids.ndim != 1 or not len(ids) or ids.dtype.kind not in "iu":
             raise Unusable("its response must be one or more token ids, which are whole numbers")
-        if len(prompt.ids) + len(ids) > self.context_length:
+        if len(ids) > (room := self.room(prompt)):
             raise Unusable(
-                f"its prompt and response take {len(prompt.ids)} + {len(ids)} tokens of a context "
-                f"of {self.context_length}"
+                f"its prompt and response take {self.context_length - room} + {len(ids)} tokens of "
+                f"a context of {self.context_length}"
             )
         for token in ids[(ids < 0) | (ids >= size)]:
             raise Unusable(f"its response holds the token id {token}, outside 0 to {size - 1}")

@@ -37,6 +37,14 @@ class Checkpoint:
         whole = base and Checkpoint(base[0], of_base, Path(base[0]).is_dir()).folder()
         return folders.assemble(folder, whole)
 
+    def vision_revision(self) -> str:
+        """Names what decides a picture's encoding. Adapters of a decoder share their base's."""
+        own, _, of_base = self.revision.partition("+")
+        folder = Path(self.name) if self.local else _cached(self.name, own)
+        if not (of_base and folder and folders.adapts_decoder_alone(folder)):
+            return self.revision
+        return "+".join([of_base, *map(file_digest, sorted(folder.glob("*processor_config.json")))])
+
     def has_changed(self) -> bool:
         """Whether a local folder, its own or its base's, is no longer the one that was digested."""
         if not self.local:

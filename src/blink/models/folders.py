@@ -6,6 +6,7 @@ one form: whole weights at the top, and any adapter in lora_adapter/.
 
 import atexit
 import json
+import re
 import shutil
 from contextlib import suppress
 from functools import cache
@@ -21,6 +22,8 @@ SMALL_FILES = ["*.json", "*.jinja", "*.txt", "*.model"]
 ADAPTER_FILES = [f"{ADAPTER}/{ADAPTER_CONFIG}", f"{ADAPTER}/{ADAPTER_WEIGHTS}"]
 
 _LONGEST_HEADER = 100_000_000  # bytes
+# base_model.model.model.language_model.layers.3.mlp.up_proj.lora_A.weight
+_OF_DECODER = re.compile(r"((base_|language_|text_)?model\.)+(layers|lm_head)\.")
 # Files that go together. If an adapter has one of a group, none of the group comes from its base.
 _GROUPS = (
     ("chat_template.*",),
@@ -152,10 +155,20 @@ def read_json(path: Path) -> dict[str, Any]:
         raise BlinkError(f"{path} is damaged: {error}. Copy or download it again.") from error
 
 
+def adapts_decoder_alone(folder: Path) -> bool:
+    """Whether the folder has an adapter, all of whose weights are in the decoder's layers."""
+    names = _weight_names(adapter / ADAPTER_WEIGHTS) if (adapter := adapter_in(folder)) else set()
+    return bool(names) and all(map(_OF_DECODER.match, names))
+
+
 def _a_weight_in(file: Path) -> str:
-    """Words for a message. A safetensors file starts with the length of its JSON header."""
+    """Words for a message."""
+    return f", with weights such as {min(names)}" if (names := _weight_names(file)) else ""
+
+
+def _weight_names(file: Path) -> set[str]:
+    """A safetensors file starts with the length of its JSON header."""
     with suppress(OSError, TypeError, ValueError), file.open("rb") as stream:
         length = min(int.from_bytes(stream.read(8), "little"), _LONGEST_HEADER)
-        names = set(json.loads(stream.read(length))) - {"__metadata__"}
-        return f", with weights such as {min(names)}"
-    return ""
+        return set(json.loads(stream.read(length))) - {"__metadata__"}
+    return set()

@@ -10,6 +10,8 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from blink.models.mask import Mask
 
+_LSE_ROWS = 64
+
 
 @dataclass(frozen=True)
 class Call:
@@ -25,6 +27,9 @@ class Call:
     """Logits are squeezed to within ± this."""
     sinks: Tensor | None = None
     """(heads,): a learned logit that takes its share of the softmax, and has no value."""
+    row_bias: Tensor | None = None  # (batch, queries)
+    key_bias: Tensor | None = None  # (batch, keys)
+    """A boost adds the product of these two to every head's logits."""
 
     @property
     def ordinary(self) -> bool:
@@ -36,8 +41,20 @@ class Call:
         k, v = (x.repeat_interleave(group, dim=1) if group > 1 else x for x in (self.k, self.v))
         return replace(self, k=k, v=v)
 
-    def part(self, rows: slice, keys: slice) -> "Call":
-        return replace(self, q=self.q[:, :, rows], k=self.k[:, :, keys], v=self.v[:, :, keys])
+    def part(self, rows: slice | Tensor, keys: slice) -> "Call":
+        part = replace(self, q=self.q[:, :, rows], k=self.k[:, :, keys], v=self.v[:, :, keys])
+        if self.row_bias is None or self.key_bias is None:
+            return part
+        return part.biased(self.row_bias[:, rows], self.key_bias[:, keys])
+
+    def biased(self, rows: Tensor, keys: Tensor) -> "Call":
+        return replace(self, row_bias=rows, key_bias=keys)
+
+    def bias(self) -> Tensor | None:
+        """(batch, 1, queries, keys)"""
+        if self.row_bias is None or self.key_bias is None:
+            return None
+        return self.row_bias[:, None, :, None] * self.key_bias[:, None, None]
 
     def logits(self) -> Tensor:
         """(batch, heads, queries, keys), unmasked.
@@ -49,7 +66,9 @@ class Call:
         # The heads that share a KV head act as its queries, so K is never repeated.
         grouped = (self.q.float() * self.scale).reshape(batch, self.k.shape[1], -1, size)
         logits = (grouped @ self.k.float().mT).view(batch, heads, queries, -1)
-        return logits.div_(self.cap).tanh_().mul_(self.cap) if self.cap else logits
+        if self.cap:
+            logits.div_(self.cap).tanh_().mul_(self.cap)
+        return logits if (bias := self.bias()) is None else logits.add_(bias)
 
 
 def attend(call: Call) -> Tensor:
@@ -66,6 +85,8 @@ def attend_where(call: Call, allowed: Tensor) -> Tensor:
     """The output of a few queries. `allowed` broadcasts to (batch, 1, queries, keys)."""
     if not call.ordinary:
         return softmax(call, allowed).to(call.v.dtype) @ call.per_head().v
+    if (bias := call.bias()) is not None:
+        allowed = bias.masked_fill_(~allowed, -torch.inf).to(call.q.dtype)
     batch, heads, queries, size = call.q.shape
     # While decoding, the heads that share a KV head act as its queries, so the cache is not copied.
     q = call.q.reshape(batch, call.k.shape[1], -1, size) if queries == 1 else call.q
@@ -92,6 +113,18 @@ def attend_with_lse(call: Call) -> tuple[Tensor, Tensor]:
     return attend(call), torch.cat(sums, dim=2)
 
 
+def lse_at(call: Call, places: Tensor) -> Tensor:
+    """The log-sum-exp of queries at those `places`, each of which sees all keys up to its own."""
+    sums = []
+    for start in range(0, len(places), _LSE_ROWS):
+        rows = slice(start, start + _LSE_ROWS)
+        keys = torch.arange(int(places[rows][-1]) + 1)
+        later = (keys > places[rows, None]).to(call.q.device)
+        part = call.part(rows, slice(len(keys)))
+        sums.append(_log_sum_exp(part, part.logits().masked_fill_(later, -torch.inf)))
+    return torch.cat(sums, dim=2)
+
+
 def _fused_with_lse(call: Call) -> tuple[Tensor, Tensor]:
     """The fused kernels compute the log-sum-exp anyway. Only their private calls return it."""
     q, k, v, private = call.q, call.k, call.v, torch.ops.aten
@@ -108,7 +141,8 @@ def _fused_with_lse(call: Call) -> tuple[Tensor, Tensor]:
 def _fits_fused_kernel(call: Call) -> bool:
     """Elsewhere, as on Apple's GPUs, PyTorch may build the whole matrix."""
     device, same_size = call.q.device.type, call.q.shape[-1] == call.v.shape[-1]
-    return call.mask.plain and call.ordinary and same_size and device in ("cpu", "cuda")
+    plain = call.mask.plain and call.ordinary and call.row_bias is None
+    return plain and same_size and device in ("cpu", "cuda")
 
 
 def _blocks(call: Call) -> Iterator[tuple[Call, Tensor]]:

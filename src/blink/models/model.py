@@ -10,9 +10,11 @@ import torch
 from torch import Tensor
 
 from blink.models import hook, kernels
+from blink.models.boost import Boost
 from blink.models.chat import Chat, Prompt
 from blink.models.encoder import Encoder
 from blink.models.loading import load_network
+from blink.models.prompt import Again, per_token, pixels_of
 from blink.models.tap import Finished
 from blink.models.tuning import chunk_mlps, float32_products, use_onednn
 from blink.models.twin import twin
@@ -28,6 +30,16 @@ class Inputs:
     """The 2D attention mask, cached tokens included: 0 hides a token from every layer."""
     pixels: Mapping[str, Any] = field(default_factory=dict)
     pictures_key: str = ""
+    boost: Boost | None = None
+    parts: Sequence["Inputs"] = ()
+    """With pictures that come again: the prompt alone, then each look alone."""
+    wanted: Tensor | None = None
+    """With those: which tokens' states to give. The others produce no token of the response."""
+
+    @classmethod
+    def alone(cls, shown: Prompt | Again) -> "Inputs":
+        own = shown.inputs
+        return cls(per_token(own), own["attention_mask"], pixels_of(own), shown.pictures_key)
 
     def __len__(self) -> int:
         return self.tokens["input_ids"].shape[-1]
@@ -39,7 +51,8 @@ class Inputs:
     def text(self, kept: slice | Tensor, visible: Tensor | None) -> "Inputs":
         """Some of the tokens, none of them visual, each at its position in the whole."""
         names = ("input_ids", "position_ids")
-        return Inputs({name: self.tokens[name][..., kept] for name in names}, visible)
+        tokens = {name: self.tokens[name][..., kept] for name in names}
+        return Inputs(tokens, visible, wanted=None if self.wanted is None else self.wanted[kept])
 
 
 class Model:
@@ -95,11 +108,18 @@ class Model:
 
     def inputs(self, prompt: Prompt, response: Sequence[int] = ()) -> Inputs:
         """The processor's output, continued over the response as `generate` would."""
-        tokens, pixels = prompt.continued(response), prompt.pixels
+        tokens, pixels = prompt.continued(response), prompt.all_pixels(len(response))
         visible = torch.ones_like(tokens["input_ids"])
         known = {**tokens, **pixels, "attention_mask": visible}
         positions = self.network._prepare_position_ids_for_generation(tokens["input_ids"], known)
-        return Inputs(tokens | {"position_ids": positions}, visible, pixels, prompt.pictures_key)
+        tokens |= {"position_ids": positions}
+        inputs = Inputs(tokens, visible, pixels, prompt.pictures_key, Boost.of(prompt, self.chat))
+        if not (looks := prompt.shown_again(len(response))):
+            return inputs
+        wanted = torch.arange(len(inputs)) < len(prompt.ids) - 1
+        wanted[prompt.places(len(response) + 1)] = True
+        parts = [Inputs.alone(prompt), *map(Inputs.alone, looks)]
+        return replace(inputs, parts=parts, wanted=wanted)
 
     def arguments(self, inputs: Inputs) -> dict[str, Any]:
         """On the network's device, with the pixels in its dtype."""
@@ -125,12 +145,27 @@ class Model:
             states, self._decoder_output = output.last_hidden_state, type(output)
             raise Finished
 
-        self.encoder.showing = inputs.pictures_key
+        def boosted(call: kernels.Call) -> Tensor:
+            return attend(inputs.boost.apply(call) if inputs.boost else call)
+
+        for part in inputs.parts:
+            self._encode(part)
+        self.encoder.showing = [part.pictures_key for part in inputs.parts or [inputs]]
         caching = {self._cache_name: cache, "use_cache": cache is not None}
         stopping = self.decoder.register_forward_hook(finish)
-        with stopping, self.running(), hook.attending(attend), suppress(Finished):
+        with stopping, self.running(), hook.attending(boosted), suppress(Finished):
             self.network(**self.arguments(inputs), **caching)
-        return states
+        return states if states is None or inputs.wanted is None else states[:, inputs.wanted]
+
+    def _encode(self, inputs: Inputs) -> None:
+        """Have the encoder know these pictures."""
+
+        def finish(*_: Any) -> None:
+            raise Finished
+
+        if not self.encoder.knows(inputs.pictures_key):
+            with self.decoder.register_forward_pre_hook(finish):
+                self.run(inputs)
 
     def log_softmax(self, states: Tensor) -> Tensor:
         """(rows, vocabulary), in float32, from a few rows of what `run` gave.
@@ -163,4 +198,5 @@ class Model:
         if self.chat.left_out or (visual & kept).any():
             return self.run(hidden)
         # No layer has a window or a state that counts tokens, so the picture can be left out.
-        return self.run(inputs.text(kept, torch.ones(1, int(kept.sum())).long()))
+        shorter = inputs.text(kept, torch.ones(1, int(kept.sum())).long())
+        return self.run(replace(shorter, boost=inputs.boost and inputs.boost.among(kept)))

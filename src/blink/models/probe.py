@@ -77,7 +77,9 @@ def _prompt(chat: Chat) -> Prompt:
     """With as few visual tokens as the family allows."""
     chat = copy(chat)
     chat.context_length = chat.longest_context
-    chat.settings = chat.settings.model_copy(update={"max_image_tokens": None})
+    chat.settings = chat.settings.without_intervention().model_copy(
+        update={"max_image_tokens": None}
+    )
     for tokens in (1024, 256, 64) if chat.family else ():
         with suppress(BlinkError):
             chat.size_limit = chat.family.size_limit(tokens)  # type: ignore[union-attr]
@@ -135,7 +137,7 @@ def _check_decoding(model: Model, prompt: Prompt, tokens: list[int], expected: T
 def _check_hiding(model: Model, stock: Any, prompt: Prompt, inputs: Inputs) -> None:
     """blink hides a picture after scrambling it, and must get what eager gets with it whole."""
     places = torch.from_numpy(prompt.visual_index).long()
-    model.encoder.showing = inputs.pictures_key
+    model.encoder.showing = [inputs.pictures_key]
     logits = stock(**model.arguments(inputs.hiding(places)), use_cache=False).logits
 
     def scramble(decoder: Any, arguments: Any, options: dict[str, Any]) -> None:

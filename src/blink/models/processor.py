@@ -84,13 +84,26 @@ def template_options(processor: Any, settings: ModelSettings) -> dict[str, bool]
 
 def check_forced_text(tokenizer: Any, placeholders: list[int], settings: ModelSettings) -> None:
     """An image token in the reply would have no pixels behind it."""
-    for key in ("opener", "cue"):
-        for token in tokenizer.encode(getattr(settings, key), add_special_tokens=False):
+    forced = {"opener": settings.opener, "cue": settings.cue}
+    forced |= {"look_again.text": settings.look_again.text} if settings.look_again else {}
+    for key, text in forced.items():
+        for token in tokenizer.encode(text, add_special_tokens=False):
             if token in placeholders:
                 raise BlinkError(
                     f"The `{key}` of {settings.checkpoint} holds {tokenizer.decode([token])}, "
                     "which stands for a picture. Take it out."
                 )
+
+
+def picture_mark(processor: Any) -> str:
+    """What the template writes for a picture: its image token, and any marks around that."""
+    before, after = ({"type": "text", "text": word} for word in ("Aa", "Zz"))
+    plain, shown = (
+        render(processor, [{"role": "user", "content": content}], {})
+        for content in ([before, after], [before, {"type": "image"}, after])
+    )
+    start = next((at for at, letter in enumerate(plain) if shown[at] != letter), len(plain))
+    return shown[start : start + len(shown) - len(plain)]
 
 
 def render(processor: Any, messages: list[Message], options: Mapping[str, bool]) -> str:

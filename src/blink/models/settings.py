@@ -1,10 +1,18 @@
 """One entry of the `models` catalogue."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from blink.errors import BlinkError
+from blink.models.interventions import BoostSettings, LookAgainSettings
 from blink.reasoning import checked
 from blink.settings import Settings
 
@@ -49,6 +57,10 @@ class ModelSettings(Settings):
     """Prompted reasoning: the budget after which the cue is forced."""
     answer_tokens: PositiveInt = 64
     """Prompted reasoning: the answer ends with its line. Reaching this first is `max_tokens`."""
+    boost: BoostSettings | None = None
+    """An intervention: raise the attention on the image while the model writes."""
+    look_again: LookAgainSettings | None = None
+    """An intervention: show the pictures again within the reply."""
 
     @field_validator("layers")
     @classmethod
@@ -71,9 +83,23 @@ class ModelSettings(Settings):
                 raise ValueError(f"{token} stands for a picture, and a reply cannot hold one")
         return text
 
+    @model_validator(mode="after")
+    def _one_intervention(self) -> Self:
+        if self.boost and self.look_again:
+            raise ValueError("give `boost` or `look_again`, and not both")
+        if self.look_again:
+            self._without_pictures(self.look_again.text)
+        return self
+
+    def without_intervention(self) -> Self:
+        return self.model_copy(update={"boost": None, "look_again": None})
+
     def forward_settings(self) -> dict[str, Any]:
         """The settings that, with the weights, decide what a forward pass computes."""
-        return self.model_dump(include={"max_image_tokens", "context_length", "dtype"})
+        used = {"max_image_tokens", "context_length", "dtype"}
+        used |= {"boost"} if self.boost else set()
+        used |= {"look_again", "reasoning", "reasoning_tags"} if self.look_again else set()
+        return self.model_dump(include=used, mode="json")
 
     def response_settings(self) -> dict[str, Any]:
         """Those, and the ones that shape a response."""

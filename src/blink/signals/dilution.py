@@ -21,12 +21,21 @@ _RECENCY_SCALES = np.geomspace(16, 4096, 5)
 
 def key_counts(attention: Attention) -> NDArray[np.int64]:
     """n: how many keys the row that produced each response token sees."""
+    if attention.key_counts is not None:
+        return attention.key_counts.astype(np.int64)
     return attention.prompt_length + np.arange(len(attention.image))
+
+
+def visual_places(attention: Attention) -> NDArray[np.int32]:
+    """In order, with those of any picture that was shown again."""
+    again = () if attention.again_index is None else (attention.again_index,)
+    return np.sort(np.concatenate([attention.visual_index, *again]))
 
 
 def dilution_line(attention: Attention) -> Floats:
     """m/n: the V of attention that ignores content."""
-    return len(attention.visual_index) / key_counts(attention)
+    keys = key_counts(attention)
+    return np.searchsorted(visual_places(attention), keys) / keys
 
 
 def image_share(attention: Attention) -> Ratio:
@@ -42,7 +51,7 @@ def lift(attention: Attention) -> Ratio:
         for name in ("image", "text", "response", "recent", "recent_image")
     )
     first_recent = key_counts(attention) - RECENT_KEYS
-    visual = np.sort(attention.visual_index)
+    visual = visual_places(attention)
     distant_visual = np.searchsorted(visual[visual > 0], first_recent)
     expected = (image + text + response - recent) * distant_visual / np.maximum(first_recent - 1, 1)
     return Ratio(np.where(distant_visual > 0, image - recent_image, 0), expected)

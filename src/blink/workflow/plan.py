@@ -127,7 +127,8 @@ class Plan:
         A change runs the rule again, which then redoes only the items that it affects.
         """
         condition = self.condition(model)
-        settings = [condition.model.forward_settings(), condition.generation.system_prompt]
+        untouched = condition.model.without_intervention()
+        settings = [untouched.forward_settings(), condition.generation.system_prompt]
         if tables != ("calibration",):
             settings = [condition.model.response_settings(), condition.generation.sampling()]
         return [settings, self.study.shard_size, [METHODS[table] for table in tables]]
@@ -137,7 +138,7 @@ class Plan:
         engine, device = condition.generation.engine, condition.model.device
         gpu_likely = on_cluster or shutil.which("nvidia-smi") is not None
         on_gpu = device == "cuda" or (device == "auto" and gpu_likely)
-        return engine == "vllm" or (engine == "auto" and on_gpu)
+        return engine == "vllm" or (engine == "auto" and on_gpu and not condition.model.boost)
 
     def stays_on_the_cpu(self) -> bool:
         """Whether no model job can start CUDA or vLLM."""

@@ -1,6 +1,7 @@
 """Which engine runs."""
 
 import gc
+from collections.abc import Collection
 from importlib.util import find_spec
 
 import torch
@@ -17,6 +18,9 @@ from blink.models.model import Model
 
 
 def resolve(chat: Chat, settings: GenerationSettings) -> str:
+    if chat.settings.boost:
+        settings.check_engine_for(chat.settings)
+        return "transformers"
     if adapter_in(chat.folder):
         # vLLM leaves out an adapter that it is not told of, and the vision tower's part of any.
         if settings.engine in ("vllm", "server"):
@@ -33,8 +37,14 @@ def resolve(chat: Chat, settings: GenerationSettings) -> str:
     return "vllm" if installed and placement(chat.settings)[0] == "cuda" else "transformers"
 
 
-def start(name: str, chat: Chat, settings: GenerationSettings, most_pictures: int) -> Engine:
-    """`most_pictures` is the most that any one prompt shows."""
+def start(
+    name: str,
+    chat: Chat,
+    settings: GenerationSettings,
+    most_pictures: int,
+    layers: Collection[int] = (),
+) -> Engine:
+    """`most_pictures` is the most that any one prompt shows. transformers also reads `layers`."""
     if name != "transformers":  # That one checks as it loads.
         _check(chat)
     if name == "vllm":
@@ -47,7 +57,7 @@ def start(name: str, chat: Chat, settings: GenerationSettings, most_pictures: in
         return ServerEngine(chat, settings)
     from blink.generation.engines.transformers import TransformersEngine
 
-    return TransformersEngine(Model.load(chat), settings)
+    return TransformersEngine(Model.load(chat), settings, layers)
 
 
 def _check(chat: Chat) -> None:

@@ -88,28 +88,28 @@ class ServerEngine:
                 return
 
     def _finish(self, draft: Draft) -> None:
-        pictures = [_data_url(picture.image) for picture in draft.prompt.pictures]
         # Text does not always encode back to the tokens that were sampled.
-        prompted = self.chat.settings.reasoning == "prompted"
-        by_ids = prompted or draft.prompt.quotes_control_tokens
+        in_turns = self.chat.settings.reasoning == "prompted" or bool(draft.prompt.again)
+        by_ids = in_turns or draft.prompt.quotes_control_tokens
         try:
-            self._turn(draft, pictures, by_ids=by_ids)
+            self._turn(draft, by_ids=by_ids)
             while draft.next_turn():
-                self._turn(draft, pictures, by_ids=by_ids)
+                self._turn(draft, by_ids=by_ids)
         except Failed as error:
-            if not (by_ids and error.status in _SWITCHED_OFF) or prompted:
+            if not (by_ids and error.status in _SWITCHED_OFF) or in_turns:
                 raise BlinkError(f"Item {draft.name}: {error} {self._remedy}") from None
             draft.skipped = (
                 "its text quotes a control token, which a server takes as text only when it is "
                 "started with --enable-scale-out"
             )
 
-    def _turn(self, draft: Draft, pictures: list[str], *, by_ids: bool) -> None:
+    def _turn(self, draft: Draft, *, by_ids: bool) -> None:
+        pictures = [_data_url(p.image) for p in draft.prompt.all_pictures(len(draft.token_ids))]
         sampling = turn.sampling(draft, self.settings)
         if by_ids:
             body = {
                 "model": self._model,
-                "token_ids": draft.prompt.compact_ids + draft.token_ids,
+                "token_ids": draft.prompt.compact(draft.token_ids),
                 "content_parts": [{"type": "image_url", "url": url} for url in pictures],
                 "sampling_params": sampling | {"logprobs": self._candidates, "detokenize": False},
                 "return_token_ids": True,

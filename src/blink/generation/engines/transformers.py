@@ -1,19 +1,22 @@
 """Continuous batching on a transformers model: a finished row makes way for a new one at once."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
 
 import torch
 from torch import Tensor
 
+from blink.attention.reader import Reader
 from blink.errors import BlinkError
 from blink.generation.draft import Draft
 from blink.generation.sampling import sample
 from blink.generation.settings import TOP_LOGPROBS, GenerationSettings
 from blink.models.batch import Batch
 from blink.models.model import Model
+from blink.models.watch import Watch
 
 
 @dataclass
@@ -21,11 +24,23 @@ class _Row:
     draft: Draft
     fed: int = 0
     """Response tokens in the cache. Forced ones go in a step at a time, like sampled ones."""
+    looks: int = 0
+    """How often the cache holds the pictures again."""
+    watch: Watch | None = None
+
+    @property
+    def looks_due(self) -> int:
+        return len(self.draft.prompt.shown_again(len(self.draft.token_ids)))
 
 
 class TransformersEngine:
-    def __init__(self, model: Model, settings: GenerationSettings) -> None:
-        self.model, self.settings = model, settings
+    """With `layers`, it also reads their attention, for next to nothing."""
+
+    def __init__(
+        self, model: Model, settings: GenerationSettings, layers: Collection[int] = ()
+    ) -> None:
+        model.chat.check_layers(layers)
+        self.model, self.settings, self.layers = model, settings, layers
 
     def run(self, drafts: Iterable[Draft | None]) -> Iterator[Draft]:
         source = iter(drafts)
@@ -45,30 +60,50 @@ class TransformersEngine:
                 else:
                     self._step(rows, batch)
             except torch.OutOfMemoryError as error:
-                if len(rows) == 1 and batch.capacity == 1:
+                if len(rows) == 1 and batch.capacity == 1 and not self.layers:
                     raise BlinkError(
                         f"Item {rows[0].draft.name} alone does not fit in the GPU's memory. Lower "
                         "`max_image_tokens` or `max_tokens`, or raise `devices`."
                     ) from error
                 # What was sampled is kept, and is read back in when its row returns.
+                self.layers = ()  # The queries take memory too. A replay can do without them.
                 waiting = [row.draft for row in rows] + waiting
                 rows, batch = [], Batch(self.model, max(1, len(rows) // 2))
                 print(f"Out of memory: going on in batches of {batch.capacity}.", file=sys.stderr)
                 continue
             for index in reversed(range(len(rows))):
-                done = rows[index].draft
-                if (done.stopped or done.budget == 0) and not done.next_turn():
-                    rows[index] = rows[-1]
-                    rows.pop()
-                    batch.remove(index)
+                draft = (row := rows[index]).draft
+                done = (draft.stopped or draft.budget == 0) and not draft.next_turn()
+                if not done and row.looks == row.looks_due:
+                    continue
+                if done:
+                    self._read(row)
+                rows[index] = rows[-1]
+                rows.pop()
+                batch.remove(index)
+                if done:
                     # A long response may have been why the batch shrank.
                     batch.capacity = min(batch.capacity + 1, self.settings.batch_size)
-                    yield done
+                    yield draft
+                else:  # Only a prefill takes pictures.
+                    waiting.append(draft)
 
     def _prefill(self, row: _Row, batch: Batch) -> None:
-        row.fed = len(row.draft.token_ids)
-        inputs = self.model.inputs(row.draft.prompt, row.draft.token_ids)
-        self._sample([row.draft], batch.add(inputs))
+        prompt, said = row.draft.prompt, row.draft.token_ids
+        row.fed, row.looks = len(said), row.looks_due
+        if self.layers:
+            row.watch = Watch(self.layers, torch.from_numpy(prompt.places(len(said) + 1)))
+        self._sample([row.draft], batch.add(self.model.inputs(prompt, said), row.watch))
+
+    def _read(self, row: _Row) -> None:
+        """A response that ends in forced tokens has rows that never ran, and needs a replay."""
+        draft = row.draft
+        if row.watch and not draft.skipped and row.fed + 1 == len(draft.token_ids):
+            reader = Reader(draft.prompt, len(draft.token_ids))
+            with self.model.running(), suppress(torch.OutOfMemoryError):
+                for weights in row.watch.weights(reader.places):
+                    reader.add(weights)
+                draft.reader = reader
 
     def _step(self, rows: list[_Row], batch: Batch) -> None:
         states = batch.step([row.draft.token_ids[row.fed] for row in rows])

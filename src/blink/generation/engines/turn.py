@@ -43,7 +43,7 @@ def accept(
     remedy: str,
 ) -> None:
     """Extend the draft, if vLLM continued the right prompt and ran to the end of the turn."""
-    expected = draft.prompt.ids + draft.token_ids
+    expected = draft.prompt.continued(draft.token_ids)["input_ids"][0].tolist()
     if list(prompt_ids) != expected:
         pairs = enumerate(zip(prompt_ids, expected, strict=False))
         shared = min(len(prompt_ids), len(expected))

@@ -52,6 +52,7 @@ def arguments(chat: Chat, settings: GenerationSettings, most_pictures: int) -> d
     sequences, tokens = batch_limits(spare)
     # vLLM refuses a picture larger than both a step and its own guess, which for GLM is too low.
     tokens = max(tokens, chat.settings.max_image_tokens or _LARGE_STEP)
+    looks = len(chat.settings.look_again.at) if chat.settings.look_again else 0
     return memory | {
         "model": str(chat.folder),
         "dtype": dtype,
@@ -59,7 +60,7 @@ def arguments(chat: Chat, settings: GenerationSettings, most_pictures: int) -> d
         "max_model_len": chat.context_length,
         "max_num_seqs": sequences,
         "max_num_batched_tokens": tokens,
-        "limit_mm_per_prompt": {"image": most_pictures, "video": 0},
+        "limit_mm_per_prompt": {"image": most_pictures * (1 + looks), "video": 0},
         "mm_processor_kwargs": chat.size_limit,
         "mm_processor_cache_gb": 1,
         "generation_config": "vllm",
@@ -149,9 +150,9 @@ class VllmEngine:
         from vllm.exceptions import VLLMClientError
         from vllm.sampling_params import RequestOutputKind, SamplingParams
 
-        pictures = draft.prompt.pictures
+        pictures = draft.prompt.all_pictures(len(draft.token_ids))
         prompt = {
-            "prompt_token_ids": draft.prompt.compact_ids + draft.token_ids,
+            "prompt_token_ids": draft.prompt.compact(draft.token_ids),
             "multi_modal_data": {"image": [picture.image for picture in pictures]},
             # A key is a digest already, which spares vLLM hashing the pixels.
             "multi_modal_uuids": {"image": [picture.key for picture in pictures]},

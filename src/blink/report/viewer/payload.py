@@ -13,7 +13,7 @@ from PIL import Image
 from blink.attention.schema import RECENT_KEYS
 from blink.data.pictures import load_picture
 from blink.errors import BlinkError
-from blink.signals.dilution import image_share
+from blink.signals.dilution import dilution_line, image_share
 from blink.signals.maps import picture_grids
 from blink.signals.paper import evidence_mass
 from blink.signals.schema import DENSE
@@ -83,6 +83,8 @@ def _trace(trace: Trace) -> Row:
         "answerToken": -1 if trace.answer_token is None else trace.answer_token,
         "promptLength": int(read.prompt_length),
         "visualTokens": len(read.visual_index),
+        # Unless pictures came again, the page works it out from those two.
+        "dilution": None if read.key_counts is None else _pack(dilution_line(read)),
         "recentKeys": RECENT_KEYS,
         "binEdges": bin_edges.tolist(),
         "v": _pack(trace.v),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,7 @@ from blink.generation.settings import GenerationSettings
 from blink.results.layout import CellFiles
 from blink.results.store import Store, one_setup
 from blink.tables import Row
+from blink.workflow.stages.attended import Attended
 from blink.workflow.stages.job import Job, Part, Results, Todo, Work
 from blink.workflow.stages.tasks import Task, questions, responses
 
@@ -69,7 +71,8 @@ def generate(
         if engine == "server":  # It can hold other weights each time, so `verify` checks each job.
             provenance["job"] = uuid4().hex
         tasks = {task.id: task for task in todo}
-        return Work(lambda requests: _results(chat, engine, settings, tasks, requests), provenance)
+        attended = Attended(job, chat) if engine == "transformers" else None
+        return Work(partial(_results, chat, engine, settings, tasks, attended), provenance)
 
     provenance = {"reasoning": job.model.reasoning, "settings": used}
     return job.in_dtype(as_made.get("dtype")).run(
@@ -85,6 +88,7 @@ def _results(
     engine: str,
     settings: GenerationSettings,
     tasks: Mapping[str, Task],
+    attended: Attended | None,
     requests: Iterable["Request"],
 ) -> Results:
     """The requests that have a response come first."""
@@ -105,9 +109,17 @@ def _results(
             yield request.id, {GENERATIONS.name: row}
         del model
     if to_sample:
-        started = choice.start(engine, chat, settings, max(len(t.pictures) for t in to_sample))
+        most_pictures = max(len(task.pictures) for task in to_sample)
+        layers = attended.layers if attended else []
+        started = choice.start(engine, chat, settings, most_pictures, layers)
         for request, outcome in generate(chat, started, requests, settings):
-            row = {"skipped": str(outcome)} if isinstance(outcome, Unusable) else outcome[1].row()
+            if isinstance(outcome, Unusable):
+                row = {"skipped": str(outcome)}
+            else:
+                _, response, reader = outcome
+                row = response.row()
+                if attended and reader:
+                    attended.put(tasks[request.id], response, reader)
             yield request.id, {GENERATIONS.name: row}
 
 
@@ -124,7 +136,7 @@ def _scored(
         assert task.given is not None
         prompt, response = given_response(model.chat, request, task.given, settings)
     else:
-        prompt = request.prompt(model.chat, settings, lead=task.response.cue is not None)
+        prompt = request.prompt_of(task.response, model.chat, settings)
         response = replace(task.response, prompt_token_ids=np.array(prompt.ids, dtype=np.int32))
         if model.chat.pieces(response.token_ids.tolist()) != response.pieces:
             raise Unusable("its response was written with another tokenizer")

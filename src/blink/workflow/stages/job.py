@@ -126,7 +126,7 @@ class Job:
         from blink.models.devices import usable_gpus
 
         study, began = self.cell.study, time.monotonic()
-        encodings = study.store / "encodings" / digest([self.weights.revision, METHODS])
+        encodings = study.store / "encodings" / digest([self.weights.vision_revision(), METHODS])
         doing = work(Chat.load(self.weights.folder(), self.model, encodings), todo)
         if self.weights.has_changed():
             raise BlinkError(f"{self.weights.name} has changed during this run. Run it again.")

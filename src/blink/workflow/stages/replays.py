@@ -1,6 +1,7 @@
 """The `calibrate`, `attend` and `blindfold` rules, and what they share with `verify`."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -30,6 +31,7 @@ def calibrate(job: Job, system_prompt: str | None) -> list[Path]:
 
         return {CALIBRATION.name: calibrate(model, prompt)}
 
+    job = replace(job, model=job.model.without_intervention())
     tasks = dict.fromkeys(job.share(questions(job.cell)), system_prompt)
     return _run(job, [part(job, CALIBRATION, tasks)], read, system_prompt)
 
@@ -55,7 +57,7 @@ def attend(job: Job, layers: list[int], reliance_samples: int | Literal["all"]) 
     provenance |= {"layers": layers, "setup": setup | {"layers": layers}}
     tasks = list(job.share(responses(job.cell)))
     relied_on = _first_questions(job, reliance_samples)
-    attended = {task: [task.response_key(), task.spans_key(), layers] for task in tasks}
+    attended = {task: task.attention_key(layers) for task in tasks}
     relied = {task: task.response_key() for task in tasks if task.id in relied_on}
     parts = [part(job, ATTENTION, attended, provenance), part(job, RELIANCE, relied)]
     return run_replays(job, parts, read, layers=layers)
@@ -156,8 +158,10 @@ def _read_one(
         return {table: {"skipped": task.skipped} for table in tables}
     response = task.response
     try:
-        # Without a response this is Eq. 2, which reads the prompt's end before any opener.
-        prompt = request.prompt(model.chat, settings, lead=bool(response and response.cue))
+        if response:
+            prompt = request.prompt_of(response, model.chat, settings)
+        else:  # This is Eq. 2, which reads the prompt's end before any opener.
+            prompt = request.prompt(model.chat, settings, lead=False)
     except Unusable as reason:
         if response:
             raise BlinkError(f"Item {task.id} cannot be replayed: {reason}.") from reason

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +53,9 @@ class Task:
 
     def spans_key(self) -> list[int] | None:
         return None if self.positions is None else self.positions.tolist()
+
+    def attention_key(self, layers: list[int]) -> list[Any]:
+        return [self.response_key(), self.spans_key(), layers]
 
 
 def questions(cell: CellFiles) -> Iterator[Task]:

@@ -63,7 +63,9 @@ function unpackTrace(packed) {
     length: v.length,
     marks: [...packed.positions, packed.answerToken],
     exact: packed.binEdges.length > v.length,
-    dilution: v.map((_, token) => packed.visualTokens / (packed.promptLength + token)),
+    dilution: packed.dilution
+      ? unpack(packed.dilution)
+      : v.map((_, token) => packed.visualTokens / (packed.promptLength + token)),
     share: unpack(packed.share),
     entropy: unpack(packed.entropy),
     reliance: packed.reliance && unpack(packed.reliance),
