@@ -9,7 +9,7 @@ from blink.attention.blindfold import blindfold
 from blink.attention.reliance import reliance
 from blink.attention.replay import calibrate, replay, replay_and_score
 from blink.attention.verify import compare, judge
-from blink.errors import BlinkError, ResponsesRefused
+from blink.errors import BlinkError
 from blink.generation.spans import find_spans
 from blink.models.settings import ModelSettings
 from blink.tracer import Tracer
@@ -81,7 +81,7 @@ def test_decoding_the_replay_and_verify_apply_the_same_boost(load, family, boost
     checked = response, find_spans(response).positions, attention
     judge("0", compare(model, prompt, *checked), "float32")
     plain = load(family, reasoning="prompted")
-    with pytest.raises(ResponsesRefused):
+    with pytest.raises(BlinkError, match="failed verification"):
         judge(
             "0",
             compare(plain, plain.chat.prompt(ITEMS[3].texts, ITEMS[3].pictures), *checked),

@@ -116,6 +116,20 @@ def test_new_weights_in_the_base_are_a_new_checkpoint(folder, tmp_path):
     assert fetch(str(adapter), found.revision).revision != found.revision
 
 
+def test_adapters_of_the_decoder_alone_share_their_bases_encodings(folder, tmp_path):
+    def vision(name, **lora):
+        train(folder, tmp_path / name, **lora)
+        return fetch(str(tmp_path / name), None).vision_revision()
+
+    base = fetch(str(folder), None).vision_revision()
+    assert vision("one", target_modules=["q_proj"]) == base
+    assert vision("tower", target_modules=["q_proj", "qkv"]) != base
+    assert vision("merger", target_modules=["q_proj"], modules_to_save=["merger"]) != base
+    (tmp_path / "resized").mkdir()
+    (tmp_path / "resized/preprocessor_config.json").write_text("{}")
+    assert vision("resized", target_modules=["q_proj"]) != base
+
+
 def test_the_adapters_own_template_is_used(folder, tmp_path):
     train(folder, adapter := tmp_path / "alone")
     template = (folder / "chat_template.jinja").read_text() + "tuned"

@@ -37,5 +37,7 @@ class Attended:
         positions = find_spans(response, self.job.model.reasoning_tags).positions
         task = replace(task, response=response, positions=positions)
         key = self.store.key(self.job.identity(task), task.attention_key(self.layers))
-        row = reader.attention(positions, every_token=False).row()
-        self.store.put(key, {"id": task.id, "prompt_key": task.prompt_key} | row, self.provenance)
+        if self.store.provenance(key) is None:  # Another condition may have said the same.
+            row = reader.attention(positions, every_token=False).row()
+            row |= {"id": task.id, "prompt_key": task.prompt_key}
+            self.store.put(key, row, self.provenance)
