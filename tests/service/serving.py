@@ -35,7 +35,7 @@ def messages(number, url=None, text=None):
 def made_up_monitor(checkpoint, items=24, **settings):
     """Fitted on the model's real signals, with the answers of low entropy called right."""
     tracer = Tracer(checkpoint, reliance=False, **settings)
-    asked = [{"images": picture(n), "question": f"Which, at {n}?"} for n in range(items)]
+    asked = [{"images": picture(n % 4), "question": f"Which, at {n}?"} for n in range(items)]
     frame = pl.DataFrame([trace.signals for trace in tracer.trace_many(asked)])
     entropy = pl.col("h_full")
     frame = frame.with_columns(model=pl.lit("tiny"), termination=pl.lit("normal_stop"))
