@@ -51,6 +51,8 @@ def test_concurrent_clients_share_a_batch_and_each_gets_its_own_reply(monitors, 
         replies = list(pool.map(lambda n: chat(api, n, stream=n % 2), numbers))
     for reply, answer in zip(replies, expected, strict=True):
         assert_same(reply, answer)
+        stored = monitor.score(answer.reading.signals)
+        assert (stored.probability, stored.reason) == (answer.probability, answer.reason)
     assert max(sizes) > 1
     assert {answer.accept for answer in expected} == {True, False}
 

@@ -19,7 +19,7 @@ class Decision:
 def without_answer(row: Mapping[str, Any]) -> Decision | None:
     """The decision of every monitor on a run that gave no answer. None if it gave one."""
     if row["termination"] is None:
-        why = f": {row['skipped']}" if row["skipped"] else ""
+        why = f": {row['skipped']}" if row.get("skipped") else ""
         return Decision(None, False, f"the model gave no response{why}")
     if row["termination"] != "normal_stop":
         return Decision(0.0, False, "the response was cut off at the token limit")

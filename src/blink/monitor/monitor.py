@@ -125,9 +125,7 @@ class Monitor:
 
     def score(self, signals: Mapping[str, Any], setup: Mapping[str, Any] | None = None) -> Decision:
         """Decide on one row of features. `setup`, if known, is what the row was made with."""
-        wanted = {"model", "dataset", *ENDING, *self.record.policy.columns}
-        named = ((column_name(str(name)), value) for name, value in signals.items())
-        frame = tidy(pl.DataFrame({"h_full": [None]} | {n: [v] for n, v in named if n in wanted}))
+        frame = tidy(self._one_row(signals))
         self._check(frame["model"].item(), setup)
         return self._decide(frame)[0]
 
@@ -191,7 +189,14 @@ class Monitor:
             return self._tracer
 
     def judge(self, reading: Reading) -> Answer:
-        return Answer(**asdict(self.score(reading.signals)), answer=reading.answer, reading=reading)
+        """blink made these signals itself, so they are spared the slow checks of `score`."""
+        (decision,) = self.record.policy.decide(self._one_row(reading.signals))
+        return Answer(**asdict(decision), answer=reading.answer, reading=reading)
+
+    def _one_row(self, signals: Mapping[str, Any]) -> pl.DataFrame:
+        wanted = {"model", "dataset", *ENDING, *self.record.policy.columns}
+        named = ((column_name(str(name)), value) for name, value in signals.items())
+        return pl.DataFrame({"h_full": [None]} | {n: [v] for n, v in named if n in wanted})
 
     def _decide(self, features: pl.DataFrame) -> list[Decision]:
         fitted_on = self.record.dataset
