@@ -40,6 +40,8 @@ _TAGGED_ANSWER = re.compile(
     rf"|(?P<ends><{ANSWER_TAG}>)(?=\s*+[^<]++</{ANSWER_TAG}>\W*+\Z)",
     re.I | re.M,
 )
+# A model that has not learnt to stop goes on to ask itself: "</answer>Human: How many …".
+_NEXT_TURN = re.compile(rf"(</{ANSWER_TAG}>\s*+)(?:Human|User|Question):", re.I)
 _LAST_WORDS = re.compile(
     # "Therefore it is $\boxed{5}$."
     r"\\boxed ?\{(?!\})(?:(?!\. ).){1,200}\}[\s$*.。\\\])]*+\Z"
@@ -69,6 +71,8 @@ def split(
     A response that is not `finished` was cut off at a token limit.
     """
     known = COMMON_TAGS if tags is None else (checked(tags),)
+    if next_turn := _NEXT_TURN.search(text):
+        text = text[: next_turn.end(1)]
     opened = _opened(known, text, prompt)
     used = _closed(known, text, opened) or opened or _mentioned(known, text) or known[0]
     marks = list(any_of({*used, *(opened or ())}).finditer(text))

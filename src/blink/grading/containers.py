@@ -14,6 +14,12 @@ _BLOCK = re.compile(
     rf"(?!</{ANSWER_TAG}>)",
     re.I | re.S,
 )
+# "</ answer >", "&lt;answer&gt;", and "answer>" without its opening bracket.
+_UNTIDY_TAG = re.compile(
+    rf"(?:< ?|&lt;|(?<![a-z_<])(?=/?answer>))(/?) ?({ANSWER_TAG}) ?(?:>|&gt;)", re.I
+)
+# What strays in at either end of an answer: ": 4", "4<", and a line break that is spelt out.
+_STRAY = re.compile(r"\A(?::|\\n(?![a-z]))+|(?:<|\\n)\Z")
 # What stands between two answers that are given together: nothing, ", " or " or ".
 _JOINT = re.compile(r"\s*+,?\s*+(?:and|or)?\s*+")
 # '"B"', "'B'", "[3, 8]", "5", "true"
@@ -27,6 +33,7 @@ _ONLY_FIELD = re.compile(rf"""\A\W*\{{\s*["']\w+["']{_VALUE}\s*\}}\W*\Z""")  # {
 
 def unpacked(text: str) -> str:
     """Only what the container holds counts, whatever is said around it. A short one is boxed."""
+    text = _UNTIDY_TAG.sub(r"<\1\2>", text) if ">" in text or "&gt;" in text else text
     blocks = [block for block in _BLOCK.finditer(text) if _content(block)] if "<" in text else []
     if not blocks:
         return _field(text) or text
@@ -40,7 +47,10 @@ def unpacked(text: str) -> str:
 
 
 def _content(block: re.Match[str]) -> str:
-    return (block["closed"] or block["open"] or "").strip()
+    content = _STRAY.sub("", (block["closed"] or block["open"] or "").strip()).strip()
+    lines = list(dict.fromkeys(content.splitlines()))
+    # Guesses on lines of their own are a list, and the last of them is no answer.
+    return ", ".join(lines) if all(line.strip().isalnum() for line in lines) else content
 
 
 def _contents(block: re.Match[str]) -> str:

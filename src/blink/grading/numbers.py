@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from blink.grading.notation import FUNCTIONS, GREEK, WORD, has_no_words, is_formula, is_variable
 from blink.grading.quantities import (
+    LARGER_UNIT,
     NUMBER,
     Quantity,
     as_quantity,
@@ -23,6 +24,10 @@ _NEVER_BEFORE = re.compile(
     # A bound, a denial or a label: "larger than 4", "not 5", "step 2".
     r"(?:\b(?:than|not|no|nearest|between|between \S+ and|out of|per|figure|image|step|case|row"
     r"|column|each|every|at (?:least|most)|[a-z] (?:approaches|tends to))"
+    # A denial with a verb: "cannot be 5", "isn't 5".
+    r"|(?:\b(?:can)?not|n't|\bnever)(?: (?:be|equal(?: to)?|exactly))?"
+    # The end of a measure in two units: "2 hours 30 minutes".
+    rf"|\d {LARGER_UNIT}"
     # The end of a sum in words: "the root of 3", "3 over 4".
     r"|\b(?:root of|times|plus|divided by|multiplied by|power of|\d over)"
     # The end of a formula: "x + 2", "x^2 - 3", "f(2", "sin 30", "\int 2", "(1, 2".
@@ -50,7 +55,7 @@ _SCENE = re.compile(
 # What announces a result: "= ", "there are about ", "a total of ".
 _RESULT = re.compile(
     r"(?:[=≈:是为有]|\b(?:is|are|was|were|be|equals?|equal to|has|have|had|gets?|gives?|makes?"
-    r"|leaves?|leaving|left with|total of))"
+    r"|leaves?|leaving|left with|total of|totall?ing|adds? up to))"
     r"(?: (?:about|approximately|around|roughly|only|exactly|also|still|a|an))* ?$",
     re.I,
 )
@@ -65,13 +70,13 @@ _LIST = re.compile(r"[\[(]?-?[\d.]+(?:(?:, | and )-?[\d.]+)+[\])]?\.?")
 # Where the main clause ends.
 _REASON = re.compile(
     r",? (?:because|since|as|which|where|given|rounded|not|including|namely)\b|, with "
-    r"|; (?=.*[A-Za-z]{3})"
+    r"|, \w+ of (?:which|them)\b|; (?=.*[A-Za-z]{3})"
     rf"|(?<![-+*/×=≈])(?<! is){_REMARK}"
 )
 # What leads up to the main clause: "After removing 2 spheres, " and "There are 3 and 2, so ".
 _LEAD_UP = re.compile(
     r".*[,;] (?:and )?(?:so|thus|hence|therefore|for a|making|giving|leaving|which (?:makes|gives"
-    r"|leaves))\b|.*; (?=[^;]*(?:total|left|remain))"
+    r"|leaves|adds))\b|.*; (?=[^;]*(?:total|left|remain))"
     r"|(?:after|if|when|once|since|of the|out of|[a-z]{3,}ing)\b[^,]*, ",
     re.I,
 )
@@ -86,6 +91,8 @@ _PARTS = re.compile(r"(?<=[a-z])(?::| -) (?=[^=]*(?:,| and) [^=]*$)")
 _NEXT_ITEM = re.compile(r"(?: [a-z]+){1,4}(?:,|,? and) ")
 # "B. " in "B. 5"
 _LABEL = re.compile(r"^(?:\([A-Z]\)|[A-Z][.):]) ")
+# " (cubes)" in "4 (cubes) + 2 (balls) = 6"
+_TERM_LABEL = re.compile(r"(?<=\d) \([a-z]{4,}(?: [a-z]{3,})*\)(?= [-+×=] )")
 _NOTHING = re.compile(r"none\W*$|(?:.*, )?there (?:is|are) (?:no|none)\b", re.I)
 _TOTAL = re.compile(
     r"\b(?:total|sum|altogether|makes|left|leaves|remain\w*|difference)\b|^after \w+ing", re.I
@@ -107,6 +114,7 @@ def number_in(sentence: str) -> Quantity | None:
         return None
     sentence = re.sub(r"(^|= ?|is )- (?=\d)", r"\1-", _LABEL.sub("", sentence))
     sentence = re.sub(r" \((or [^()]*)\)", r" \1", sentence)
+    sentence = _TERM_LABEL.sub("", sentence)
     several = _SEVERAL.fullmatch(sentence)
     if several and (first := as_quantity(several[1])) and (second := as_quantity(several[2])):
         return first if same_quantity(second, first) else None

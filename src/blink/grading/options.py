@@ -71,6 +71,7 @@ class Options:
         return read(reply if shorter == reply.raw else Reply(shorter), self._stated, self._unstated)
 
     def _stated(self, statement: str) -> int | None:
+        """The pick in a box, or after a cue such as "Answer:"."""
         line = statement.partition("\n")[0].strip()
         if (index := self._named(line, stated=True)) is not None:
             return index
@@ -80,6 +81,7 @@ class Options:
         return None if self._several(line) or refuses(line) else self._in(sentence)
 
     def _unstated(self, reply: Reply) -> int | None:
+        """The pick in prose. The places to look are tried from the surest to the least sure."""
         sentences = reply.sentences or [""]
         endorsed = [*letters.ENDORSED.finditer(reply.text)][-LAST_STATEMENTS:]
         picks = [match["after"] or match["before"] for match in reversed(endorsed)]
@@ -102,7 +104,9 @@ class Options:
     def _remaining(self, sentence: str) -> int | None:
         """The C of "it cannot be A, so C"."""
         lead_up = letters.WHAT_REMAINS.match(sentence)
-        return self._named(sentence[lead_up.end() :]) if lead_up else None
+        if not lead_up or self._several(sentence):
+            return None
+        return self._named(sentence[lead_up.end() :])
 
     def _named(self, text: str, stated: bool = False) -> int | None:
         """The option that `text` is, or whose letter it starts with."""
@@ -111,15 +115,14 @@ class Options:
         if not match or not label or (index := self.indices.get(label.upper())) is None:
             return self._by_text(text)
         rest = text[match.end() :]
-        if not rest.strip(".。)\"'} ") or (rest[0] != "," and key(rest) == self.keys[index]):
+        stands_alone = not rest.strip(".。)\"'} ")
+        has_its_text = not rest.startswith(",") and key(rest) == self.keys[index]  # "B. green"
+        if stands_alone or has_its_text:
             return index
-        if (whole := self._by_text(text)) is not None:
+        if (whole := self._by_text(text)) is not None:  # An option such as "A dog".
             return whole
-        if (
-            self._several(text)
-            or letters.REJECTED.match(rest)
-            or (rest[:4] == " is " and not stated)
-        ):
+        is_a_subject = rest.startswith(" is ") and not stated  # "B is darker"
+        if is_a_subject or letters.REJECTED.match(rest) or self._several(text):
             return None
         if match["bare"] and re.match(r" \w", rest):
             # "A triangle" and "I think" start with a word, and "B is left of C" with a name.
@@ -128,9 +131,14 @@ class Options:
         return index
 
     def _several(self, text: str) -> bool:
-        first = letters.LETTER.match(text)
-        second = first and letters.SECOND_LETTER.match(text, first.end())
-        return bool(second and second[1] in self.indices)
+        """Whether it starts as "A or B" does, or as "(A) red (B) green"."""
+        if not (first := letters.LETTER.match(text)):
+            return False
+        second = letters.SECOND_LETTER.match(text, first.end())
+        if second and second[1] in self.indices:
+            return True
+        following = letters.NEXT_OPTION.search(text, first.end())
+        return bool(following and key(text[first.end() : following.start()]) in self.keys)
 
     def _by_text(self, text: str) -> int | None:
         """The option that is spelt like `text`, has its value, or differs only in punctuation."""
@@ -168,7 +176,8 @@ class Options:
         number = number_in(sentence) if any(self.numbers) else None
         if number and (index := self._by_value(number)) is not None:
             return index
-        if (final := re.search(r" is ([A-Z])\.?$", sentence)) and not self._about_letters(final[1]):
+        final = letters.ENDS_IN_A_LETTER.search(sentence)
+        if final and not self._about_letters(final[1]):
             return self.indices.get(final[1])
         formula = formula_in(sentence) if any(self.formulas) else None
         if formula and (index := self._by_text(formula)) is not None:
@@ -208,11 +217,12 @@ def _without_lists(text: str, choices: Sequence[str]) -> str:
     """Going through the options in order, a line each, picks none but the one it praises."""
     lines = list(letters.LISTED.finditer(text))
     kept, end, in_list = [], 0, False
-    for before, line, after in zip([None, *lines], lines, [*lines[1:], None], strict=False):
-        follows = in_list and before is not None and ord(line[1]) == ord(before[1]) + 1
-        in_list = follows or (line[1] == "A" and after is not None and after[1] == "B")
-        own = dict(zip(ascii_uppercase, choices, strict=False)).get(line[1], "")
-        if in_list and not letters.PRAISED.search(line[0].replace(own, "", 1)):
+    names, own_text = [line[1] for line in lines], dict(zip(ascii_uppercase, choices, strict=False))
+    for place, (name, line) in enumerate(zip(names, lines, strict=True)):
+        goes_on = in_list and ord(name) == ord(names[place - 1]) + 1
+        in_list = goes_on or names[place : place + 2] == ["A", "B"]
+        remark = line[0].replace(own_text.get(name, ""), "", 1)
+        if in_list and not letters.PRAISED.search(remark):
             kept.append(text[end : line.start()])
             end = line.end()
     return "".join(kept) + text[end:]

@@ -12,7 +12,7 @@ _TOKEN = re.compile(
 )
 _ARTICLE = re.compile(r"^(?:the|an?) (?=(?!and\b|or\b)[a-z]{2})")
 _DENIED = re.compile(
-    r"(?:\b(?:not|no|never|neither|nor|than|or|except|unlike|instead of)|n't|不是)"
+    r"(?:\b(?:(?:can)?not|no|never|neither|nor|than|or|except|unlike|instead of)|n't|不是)"
     r"(?: (?:be|the|a|an|in|on|at))* ?[\"'(]?$"
 )
 _VERB = r"(?:is|are|was|were|be|it's|reads?|says?|shows?)"
@@ -25,7 +25,8 @@ _CLOSES = re.compile(
     r"|according|in|on|at|with)\b"
 )
 _PROSE = re.compile(rf"\b(?:{_VERB}|has|have|can|The|It|This|I|you|me|[Nn]ote)\b|[:?!|]")
-_ONE_OF_SEVERAL = re.compile(r"[\"']?(?:(?:, \w+)*,? or |(?:, \w+)+,? and \w+\W*$)")
+# After "cat": " or dog", ", dog and horse", ", dog, horse". Not the ", France" of "Paris, France".
+_ONE_OF_SEVERAL = re.compile(r"[\"']?(?:(?:, \w+)*,? or |(?:, \w+)+(?:,|,? and) \w+\W*$)")
 _LEAD_IN = re.compile(
     r"^(?:(?:therefore|thus|so|based on [^,]{1,60}), )?"
     r"(?:the|it|this)\b[^:\"\n]{0,100}?(?: (?:is|are|was|reads|says)\b:?|:)\s",

@@ -71,8 +71,11 @@ _NOT_A_UNIT = re.compile(
 _POWERS = {"square": "^2", "cubic": "^3"}
 
 
-# After a number, a sum in words or an unknown function: " thirds", " plus x", "erf(1)".
+# What stands between two parts of one value: "5 ft 3 in", "1 hour and 5 minutes", "7 remainder 2".
+LARGER_UNIT = r"(?:(?:hour|hr|minute|min|year|lb|pound|dollar)s?(?: and)?|h|ft|feet|foot|remainder)"
+# After a number, more of its value: " thirds", " plus x", "erf(1)", " hours 30 minutes".
 _GOES_ON = re.compile(
+    rf" {LARGER_UNIT} \d|"
     r" (?:squared|cubed|factorial|dozen|hundred|plus|minus|divided by|multiplied|and a half)\b"
     r"|[- ](?:half|thirds?|quarter|fourths?|fifths?)\b"
     r"| (?:over|times) (?:\d|ln|log|sin|cos|[b-zπ√]\b)| ?[a-z]+\((?!s\))"

@@ -47,21 +47,25 @@ _PLACEHOLDER = re.compile(
     rf"[ >\]]*+{BOX_CLOSE}",
     re.I,
 )
-# Between two boxes that are one answer: ", ", " or x = ", " and the height is ".
+_OR = re.compile(r"\b(?:or|maybe|possibly|perhaps|could|might)\b|或")
+# Between two boxes that are one answer: ", ", " or x = ", " (b) ", " and the height is ".
 _TOGETHER = re.compile(
-    r"[\s,;&、]*+(?:\w{1,3} ?= ?)?"
+    r"[\s,;&、]*+(?:\((?-i:[b-e2-5]|i{2,3})\) ?)?(?:\w{1,3} ?= ?)?"
     r"|(?!.*\b(?:so|thus|therefore|hence|but|wait|actually|answer|option|not|rather)\b)"
-    r"[^.\n]{0,20}?(?:\b(?:and|or|maybe|possibly|perhaps)\b|[和或])[^.\n]{0,30}",
+    rf"[^.\n]{{0,20}}?(?:\band\b|和|{_OR.pattern})[^.\n]{{0,30}}",
     re.I,
 )
-_OR = re.compile(r"\b(?:or|maybe|possibly|perhaps)\b|或")
 # A second guess beside a box: the " or 6" of "\boxed{5} or 6."
 _OR_AFTER = re.compile(r",? \(?or (?:maybe |possibly |perhaps )?(\S{1,12}?)\)?\.?(?=\n|$| [A-Z])")
 _OR_BEFORE = re.compile(r"(?<!\S)(-?[\d./]+|\(?[A-Z]\)?),? or $")
-# Before a cue that gives no answer: "whether the ", "my previous ".
+# Before a cue that gives no answer: "whether the ", "my previous ", "the second-".
 _NOT_ASSERTED = re.compile(
-    r"\b(?:if|whether|unless|wrong|incorrect|previous|earlier|initial)(?: the| my)? $", re.I
+    r"\b(?:(?:if|whether|unless|wrong|incorrect|previous|earlier|initial)(?: the| my)? "
+    r"|(?:second|next)-)$",
+    re.I,
 )
+# After a cue, a guess that is dropped: " A? No, …"
+_DOUBTED = re.compile(r"\S{1,12}\? (?:No|But|Hm+|Wait)\b")
 _DENIED_BOX = re.compile(r"(?:\b(?:not|than|instead of)|n't)(?: be)? $", re.I)
 _CONDITION = re.compile(r"\b(?:if|unless|otherwise|had)\b", re.I)
 # A sentence about another reading of the question: "(Note: with the hidden cubes, …)".
@@ -69,8 +73,8 @@ _ASIDE = re.compile(
     r"(?:^|\. )\W*(?:note|n\.?b|p\.?s|aside|alternatively|had|were|should (?:you|the))\b"
     r"|^ ?\((?!\w\))|\b(?:if|unless|otherwise|assuming|suppos(?:e|ing)|in case"
     r"|some (?:say|may)|mistake(?:nly)?|tempting"
-    r"|(?:other|another|different) (?:\w+ )?(?:question|reading|case))\b"
-    r"|如果|假如|若|注:",
+    r"|(?:textbook|printed|book's) answer|(?:other|another|different) (?:\w+ )?"
+    r"(?:question|reading|case))\b|如果|假如|若|注:",
     re.I,
 )
 # After "Answer: 12", a sentence about another case: "With the hidden cubes, the answer is 14."
@@ -79,9 +83,12 @@ _OTHER_CASE = re.compile(
     r"|\b(?:could|may) (?:think|say|argue)\b|\b(?:would be|might)\b",
     re.I,
 )
+# The same, taken back at once: "By day the answer is C, but this is night."
+_TAKEN_BACK = re.compile(r", (?:but|though|although|yet)\b")
+_OWN_QUESTION = re.compile(r"\b(?:follow-up|next|bonus) question:", re.I)
 _SECOND_THOUGHT = re.compile(r"\b(?:wait|actually|correction|sorry|oops|hmm+|but no)\b", re.I)
 _NOT_THIS_BUT = re.compile(r"^not [^\n.]{1,30}?(?:,? but(?: rather)?|[,;] it(?:'s| is)) ")
-_HEDGE = re.compile(r"(?:either )?(?:option )?\S{1,20} or ", re.I)
+_HEDGE = re.compile(r"(?:either )?(?:option )?\S{1,20} or |[A-Z]; [A-Z]\W*$", re.I)
 _REFUSAL = re.compile(
     r"\b(?:can ?not|can't|unable to|impossible to|not possible to|not able to|no way to) (?:be )?"
     r"(?:tell|know|determine|answer|say|see|read|provide|help|identif|calculate)"
@@ -178,7 +185,7 @@ class Reply:
                 given[-1] = Statement([*given[-1].parts, *statement.parts], either)
             else:
                 is_aside = self._is_aside(cue, previous) and not _SECOND_THOUGHT.search(since)
-                given = asides if is_aside else firm
+                given = asides if is_aside or (firm and _OWN_QUESTION.search(since)) else firm
                 given.append(statement)
             previous = cue
         opening = self.text.partition("\n")[0].strip()
@@ -199,6 +206,8 @@ class Reply:
         following = self.text[cue.end() : cue.end() + SPAN_CHARACTERS].lstrip(": \n")
         if following.startswith(BOX_OPEN) and BOX_CLOSE in following:
             return None  # The box speaks for itself.
+        if _DOUBTED.match(following):
+            return None
         text = _NOT_THIS_BUT.sub("", self.paragraph(cue.end()))
         # "The answer is 5!" is an exclamation.
         return Statement([text if cue[0].endswith(":") else re.sub(r"!+(?=\s|$)", ".", text)])
@@ -212,7 +221,7 @@ class Reply:
         after_a_label = previous and (previous["box"] or previous[0].endswith(":"))
         if "final" in before.lower():  # "So if we add both, the final answer is 7."
             return not _CONCLUSION.match(before) and bool(_ASIDE.search(before))
-        other_case = after_a_label and _OTHER_CASE.search(before)
+        other_case = after_a_label and (_OTHER_CASE.search(before) or _TAKEN_BACK.search(rest))
         return bool(other_case or _ASIDE.search(before) or _CONDITION.search(rest))
 
     def paragraph(self, start: int) -> str:
