@@ -5,12 +5,14 @@ import socket
 
 import datasets
 import pytest
-from huggingface_hub import HfFileSystem, constants
+from huggingface_hub import HfFileSystem
 
-from blink.data.schema import ITEMS
+from blink.data.schema import ITEMS, PROMPTS
 from blink.data.settings import DatasetSettings
 from blink.data.survey import survey
 from blink.errors import BlinkError
+from blink.results.layout import StudyFiles
+from blink.workflow.stages.datasets import Recipe, write_items
 from tests.data.samples import items_file, plain, prepared, stored_items
 
 NAME, OLD, NEW = "lab/charts", "a" * 40, "b" * 40
@@ -63,24 +65,33 @@ def publish(server, tmp_path, monkeypatch):
     return publish
 
 
-def test_a_study_is_always_of_one_revision(publish, server, tmp_path, monkeypatch):
+def test_one_split_is_read_like_a_file_and_planned_without_the_hub(publish, server, tmp_path):
     following = {"hub": NAME, "subset": "bars", "split": "test"}
-    pinned = {**following, "revision": OLD}
     publish(OLD, "How many?")
-    rows, before = prepared(tmp_path, **following), survey(DatasetSettings(**following))
+    planned = survey(DatasetSettings(**following, samples=40), 2)
+    assert planned.count == 80 and not server.asked
+    assert survey(DatasetSettings(**following, samples=40, revision=NEW), 2) != planned
+    rows = prepared(tmp_path, **following)
     assert ITEMS.provenance(stored_items(tmp_path))["revision"] == OLD
     assert rows == prepared(tmp_path, path=items_file(tmp_path, {"id": None}))
     assert not any("train.parquet" in path for path in server.asked)
 
+
+def test_a_study_stays_at_the_commit_that_it_first_got(publish, server, tmp_path):
+    def question(study, **more):
+        settings = DatasetSettings(hub=NAME, subset="bars", split="test", **more)
+        dataset = StudyFiles(tmp_path / study).dataset("d")
+        write_items(dataset, Recipe(settings=settings, templates={}, responses=1), "state")
+        return next(ITEMS.rows(dataset.items))["question"]
+
+    for study in ("old", "new"):
+        PROMPTS.write(StudyFiles(tmp_path / study).dataset("d").prompts, [])
+    publish(OLD, "How many?")
+    assert question("old") == "How many?"
     publish(NEW, "How few?")
-    assert survey(DatasetSettings(**following)).seen != before.seen
-    [row] = prepared(tmp_path, **following).values()
-    assert row["question"] == "How few?"
-    assert ITEMS.provenance(stored_items(tmp_path))["revision"] == NEW
     server.asked.clear()
-    assert prepared(tmp_path, **pinned) == rows and not server.asked
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    assert list(prepared(tmp_path, **following).values()) == [row]
+    assert question("old", samples=1) == "How many?" and not server.asked
+    assert question("old", revision=NEW) == question("new") == "How few?"
 
 
 def test_a_refusal_names_the_splits_or_the_cause(publish, tmp_path):

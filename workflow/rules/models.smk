@@ -5,8 +5,11 @@
 
 def model_job(w):
     """The cell that a model rule works on and, if the rule has shards, its part of it."""
-    shard = {"shard": w.shard, "shard_size": study.shard_size} if "shard" in w.keys() else {}
-    return {"cell": cell(w), "model": plan.condition(w.model).model, **shard}
+    job = {"cell": cell(w), "model": plan.condition(w.model).model}
+    if "shard" in w.keys():
+        is_last = int(w.shard) == plan.shards(cell(w)) - 1
+        job |= {"shard": w.shard, "shard_size": study.shard_size, "is_last": is_last}
+    return job
 
 
 def weights_and_prompts(w):

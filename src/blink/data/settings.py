@@ -41,7 +41,7 @@ class DatasetSettings(Settings):
     split: str | None = None
     """Which split to read, where there are several."""
     revision: str | None = None
-    """A hub data set's commit, tag or branch. Unset: its main branch."""
+    """A hub data set's commit, tag or branch (unset: main). The commit it first names is kept."""
     columns: dict[ItemField, str | list[str] | None] = Field(default_factory=dict)
     """The column that holds a field, where its name is not a usual one. Null ignores the field."""
     image_folder: Path | None = None

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from blink.data import hub
 from blink.data.benchmarks.loading import benchmark_of
 from blink.data.images import Location, location_key
 from blink.data.items import Item
@@ -15,25 +14,25 @@ from blink.files import digest
 
 class Survey(NamedTuple):
     count: int  # type: ignore[assignment]
-    """There will be at most this many rows: one for each response to each sampled item."""
+    """The rows to plan for: one for each response to each sampled item. The hub may hold more."""
     seen: str
     """Changes whenever a prompt or a brought response could, but not with an answer or a box."""
     everything: str
 
 
 def survey(settings: DatasetSettings, responses: int = 1) -> Survey:
-    """Decodes no picture. Problems in rows are left for `prepare` to list.
-
-    Only a `hub` data set needs a connection, as its size is unknown until it is here.
-    """
-    path, revision = hub.fetch(settings) if settings.hub else (settings.path, None)
-    if path is None:
+    """Needs no network, and decodes no picture. Problems in rows are left for `prepare` to list."""
+    if settings.hub:  # A study stays at one commit, so the settings say all there is to know.
+        chosen = settings.model_dump(mode="json", exclude={"boxes", "match", "image_folder"})
+        key = digest([chosen, responses, _listing(settings.image_folder)])
+        return Survey((settings.size or 1) * responses, key, key)
+    if settings.path is None:
         assert settings.size
         files = _local_files(settings, settings.local) if settings.local else None
-        chosen = [settings.source, settings.variant, settings.size, settings.seed, responses]
-        key = digest([*chosen, files])
+        drawn = [settings.source, settings.variant, settings.size, settings.seed, responses]
+        key = digest([*drawn, files])
         return Survey(settings.size * responses, key, key)
-    source = file_source(path, settings)
+    source = file_source(settings.path, settings)
     sample = source.sample(source.read(), settings.seed, settings.size)
     keys: dict[Location, str] = {i: digest(data) for i, data in source.embedded(sample.items)}
     files = {image for item in sample.items for image in item.images} - keys.keys()
@@ -44,7 +43,7 @@ def survey(settings: DatasetSettings, responses: int = 1) -> Survey:
         for item in sample.items
     ]
     faults = [problem[:2] for problem in sample.problems]
-    rest = [judged, faults, sample.notes, settings.size, settings.seed, revision]
+    rest = [judged, faults, sample.notes, settings.size, settings.seed]
     count = sum(len(item.response_ids(responses)) for item in sample.items)
     return Survey(max(count, 1), seen, digest([seen, *rest]))
 
@@ -53,6 +52,12 @@ def _seen(item: Item, keys: dict[Location, str], responses: int) -> str:
     brought = [[r.text, r.token_ids and digest(r.token_ids.tobytes())] for r in item.rollouts]
     pictures = [keys[image] for image in item.images]
     return digest([item.response_ids(responses), item.asked(), pictures, brought])
+
+
+def _listing(folder: Path | None) -> list[Any]:
+    """Changes when any file in it does. It may hold far too many to read."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file()) if folder else []
+    return [[path.name, path.stat().st_ctime_ns] for path in files]
 
 
 def _local_files(settings: DatasetSettings, folder: Path) -> Any:

@@ -7,9 +7,12 @@ from tempfile import TemporaryDirectory
 from blink.data.prepare import prepare
 from blink.data.schema import ITEMS
 from blink.data.settings import DatasetSettings, PromptSettings
+from blink.files import Format, digest
 from blink.results.layout import DatasetFiles
 from blink.settings import Settings
 from blink.tables import Damaged, sources
+
+_COMMIT = Format("commit", 1)
 
 
 class Recipe(Settings):
@@ -41,5 +44,14 @@ def write_items(dataset: DatasetFiles, recipe: Recipe, state: str) -> None:
 
 
 def _prepare(dataset: DatasetFiles, recipe: Recipe, prompts: Path, items: Path) -> list[Path]:
+    """A study stays at the commit that it first got: a push to the hub must not void its work."""
+    settings = recipe.settings
+    first = dataset.study.store / "commits" / f"{digest([settings.hub, settings.revision])}.json"
+    if first.exists():
+        settings = settings.model_copy(update={"revision": _COMMIT.read_json(first)["commit"]})
     files = prompts, items, dataset.study.pictures
-    return prepare(dataset.name, recipe.settings, recipe.templates, *files, recipe.responses)
+    pictures = prepare(dataset.name, settings, recipe.templates, *files, recipe.responses)
+    if settings.hub:
+        commit = ITEMS.provenance(items)["revision"]
+        _COMMIT.write_json(first, {"hub": settings.hub, "commit": commit})
+    return pictures

@@ -65,6 +65,8 @@ class Job:
     shard: int = 0
     shard_size: int | None = None
     """None for a job that takes the whole cell."""
+    is_last: bool = False
+    """The last shard takes all that is left, as a data set from the hub is planned unseen."""
 
     @cached_property
     def weights(self) -> Checkpoint:
@@ -73,7 +75,8 @@ class Job:
     def share(self, items: Iterable[T]) -> Iterator[T]:
         if self.shard_size is None:
             return iter(items)
-        return islice(items, self.shard * self.shard_size, (self.shard + 1) * self.shard_size)
+        start = self.shard * self.shard_size
+        return islice(items, start, None if self.is_last else start + self.shard_size)
 
     def identity(self, task: Task) -> list[Any]:
         """What every result for this item depends on."""
