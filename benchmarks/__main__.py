@@ -26,6 +26,8 @@ ROWS = {
     "job": (attention.job, {"shape": BIG}),
     "calibrate": (attention.calibrate, {"shape": BIG}),
     "generation": (generation.generation, {"shape": TALKER}),
+    "decoding": (generation.decoding, {"shape": TALKER}),
+    "doctor": (generation.doctor, {"shape": TALKER}),
     "trace": (generation.trace, {"shape": TALKER}),
     "memory": (attention.memory, {"shape": "qwen3-vl-8b"}),
     "memory-glm": (attention.memory, {"shape": "glm-4.6v-flash"}),

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from benchmarks import baselines
-from benchmarks.baselines import with_and_without_onednn
 from benchmarks.measure import measure, race
 from benchmarks.shapes import picture, random_model
 from blink.attention import replay
@@ -47,8 +46,8 @@ def reader(folder, shape, tokens=2048, visual=300, paper=False, rounds=2, **sett
     floor = partial(baselines.floor, model, prompt, token_ids[:-1], max(layers))
     contenders = {
         "blink": partial(afresh, model, replay.replay, shown, *made_up(tokens), layers),
-        **with_and_without_onednn(model, "floor", floor),
-        **with_and_without_onednn(model, "peer", peer),
+        "floor": floor,
+        "peer": peer,
     }
     if paper:
         contenders["paper"] = partial(baselines.paper, model, prompt, token_ids, positions, layers)
@@ -65,7 +64,7 @@ def calibrate(folder, shape, visual=300, rounds=2, **settings):
     prompt = prompt_for(model, pictures=[shown := picture(model, visual)])
     floor = partial(baselines.floor, model, prompt, [], model.depth - 1)
     contenders = {"blink": partial(afresh, model, replay.calibrate, shown)}
-    contenders |= with_and_without_onednn(model, "floor", floor)
+    contenders["floor"] = floor
     race(f"calibrate: {shape}, {prompt.visual.sum()} visual tokens, all layers", contenders, rounds)
 
 
@@ -114,17 +113,17 @@ def job(folder, shape, lengths=(90, 1400, 380, 3100, 700, 160, 2100, 520), **set
         gather(cell, ATTENTION, shards=1)
         return np.concatenate([row["image"] for row in ATTENTION.rows(cell.table("attention"))])
 
-    def peer(onednn=False):
+    def peer():
         model = Model.load(Chat.load(folder, chosen), chosen.layers)
         masses = [
-            baselines.peer(model, prompt, row["token_ids"], chosen.layers, onednn=onednn)
+            baselines.peer(model, prompt, row["token_ids"], chosen.layers)
             for prompt, row in zip(prompts, GENERATIONS.rows(stored), strict=True)
         ]
         ATTENTION.write(folder / "theirs", [{"image": mass} for mass in masses])
         return np.concatenate(masses)
 
     probe = Model.load(Chat.load(folder, chosen), [0])
-    contenders = {"blink": blink, **with_and_without_onednn(probe, "peer", peer)}
+    contenders = {"blink": blink, "peer": peer}
     title = f"attend job: {shape}, {len(lengths)} items, 4 pictures, {sum(lengths)} tokens"
     runs = race(title, contenders)
     agree(probe, runs["blink"].result, runs["peer"].result)

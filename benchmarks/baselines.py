@@ -1,7 +1,7 @@
 """The other ways to get V, each as a capable user would write it on transformers."""
 
-from contextlib import contextmanager, nullcontext, suppress
-from functools import lru_cache, partial
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -15,25 +15,17 @@ class _Enough(Exception):
 
 
 @contextmanager
-def stock(model, attention, *, onednn=False):
-    """The network as transformers ships it. `onednn` lends it blink's CPU matrix products."""
-    network = _twin(model, attention, onednn)
-    with torch.inference_mode(), float32_products(network) if onednn else nullcontext():
+def stock(model, attention):
+    """The network as transformers ships it, but with blink's matrix products on a CPU."""
+    network = _twin(model, attention)
+    with torch.inference_mode(), float32_products(network):
         yield network
 
 
-@lru_cache(maxsize=4)
-def _twin(model, attention, onednn):
-    network = model.stock(attention)
-    if onednn:
-        use_onednn(network)
+@lru_cache(maxsize=2)
+def _twin(model, attention):
+    use_onednn(network := model.stock(attention))
     return network
-
-
-def with_and_without_onednn(model, name, work):
-    """On a CPU in float32, each baseline also runs on blink's matrix products."""
-    lends = model.network.device.type == "cpu" and model.network.dtype.itemsize == 4
-    return {name: work} | ({f"{name} + oneDNN": partial(work, onednn=True)} if lends else {})
 
 
 def inputs_for(model, prompt, tokens=()):
@@ -61,7 +53,7 @@ def _until(network, module, read, inputs):
         handle.remove()
 
 
-def peer(model, prompt, tokens, layers, *, onednn=False):
+def peer(model, prompt, tokens, layers):
     """One eager pass that reduces each layer as it goes, and stops early. V at every token."""
     visual, found = np.flatnonzero(prompt.visual), []
 
@@ -70,19 +62,19 @@ def peer(model, prompt, tokens, layers, *, onednn=False):
         if len(found) == len(layers):
             raise _Enough
 
-    with stock(model, "eager", onednn=onednn) as network:
+    with stock(model, "eager") as network:
         watched = [network.get_decoder().layers[layer].self_attn for layer in layers]
         _until(network, watched, read, inputs_for(model, prompt, tokens[:-1]))
     return torch.stack(found).mean(0).cpu().numpy()
 
 
-def floor(model, prompt, tokens, last, *, onednn=False):
+def floor(model, prompt, tokens, last):
     """A bare fused pass through layer `last`, reading nothing."""
 
     def stop(*_):
         raise _Enough
 
-    with stock(model, "sdpa", onednn=onednn) as network:
+    with stock(model, "sdpa") as network:
         _until(
             network, [network.get_decoder().layers[last]], stop, inputs_for(model, prompt, tokens)
         )

@@ -12,6 +12,7 @@ from transformers.initialization import no_init_weights
 from blink.models.chat import Chat, Picture
 from blink.models.devices import placement
 from blink.models.model import Model
+from blink.models.patches import replace_convolutions
 from blink.models.settings import ModelSettings
 from tests import tiny
 
@@ -57,6 +58,26 @@ SHAPES = {
         _tower(32, 1280, 3420, 16, 2048, fullatt_block_indexes=[7, 15, 23, 31]),
         range(6),
     ),
+    "qwen3.5-0.8b": (
+        "qwen3_5",
+        _text(24, 1024, 3584, 8, 2, 248_320, head_dim=256)
+        | _rope([11, 11, 10], mrope_interleaved=True, partial_rotary_factor=0.25)
+        | {"linear_key_head_dim": 128, "linear_value_head_dim": 128}
+        | {"linear_num_key_heads": 16, "linear_num_value_heads": 16},
+        _tower(12, 768, 3072, 12, 1024, num_position_embeddings=2304),
+        range(3, 24, 4),
+    ),
+    "gemma-4-e2b": (
+        "gemma4",
+        _text(35, 1536, 6144, 8, 1, 262_144, head_dim=256, global_head_dim=512)
+        | {"layer_types": 7 * [*4 * ["sliding_attention"], "full_attention"], "sliding_window": 512}
+        | {"vocab_size_per_layer_input": 262_144, "hidden_size_per_layer_input": 256}
+        | {"num_kv_shared_layers": 20, "use_double_wide_mlp": True}
+        | {"use_bidirectional_attention": None},
+        {"num_hidden_layers": 16, "hidden_size": 768, "intermediate_size": 3072, "head_dim": 64}
+        | {"num_attention_heads": 12, "num_key_value_heads": 12},
+        range(9, 35, 5),
+    ),
     "smolvlm-256m": (
         "idefics3",
         _text(30, 576, 1536, 9, 3, 49_280),
@@ -76,7 +97,7 @@ def configure(shape: str, depth: int | None = None):
     if family == "idefics3":
         images.size, images.max_image_size = {"longest_edge": 2048}, {"longest_edge": 512}
         processor.image_seq_len, config.scale_factor = 64, 4
-    else:
+    elif family != "gemma4":
         images.size = {"shortest_edge": 4096, "longest_edge": 1 << 25}
     return processor, config
 
@@ -98,6 +119,7 @@ def random_model(shape: str, folder: Path, *, whole: bool, **settings) -> Model:
     for name, weight in network.named_parameters():
         for part in weight.data.view(-1).split(len(block)):
             part.copy_(block[: len(part)] + (weight.ndim == 1 and name.endswith("weight")))
+    replace_convolutions(network)  # The baselines share it.
     return Model(Chat.load(folder, chosen), network)
 
 

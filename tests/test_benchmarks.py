@@ -11,6 +11,8 @@ SMALL = {
     "job": ["lengths=(20, 9, 40)"],
     "calibrate": ["visual=12"],
     "generation": ["visual=12", "tokens=12", "items=3"],
+    "decoding": ["visual=12", "tokens=12", "items=3"],
+    "doctor": [],
 }
 
 
@@ -19,4 +21,4 @@ def test_each_row_runs_at_a_tiny_shape(row, monkeypatch, capsys):
     vision = {"num_position_embeddings": 2304}
     monkeypatch.setitem(shapes.SHAPES, "tiny", ("qwen3_vl", {"num_hidden_layers": 3}, vision, [1]))
     main(row, "shape=tiny", *SMALL.get(row, ["visual=12", "tokens=16"]))
-    assert re.search(r"^blink +\d|GB of weights", capsys.readouterr().out, re.MULTILINE)
+    assert re.search(r"^blink +\d|GB of weights|^PASS", capsys.readouterr().out, re.MULTILINE)

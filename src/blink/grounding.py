@@ -24,7 +24,7 @@ from blink.signals.layers import GROUNDING_LAYERS, choose_layers
 from blink.signals.schema import LAYERS
 
 TASK = DatasetSettings(source="find_label", samples=20)
-IMAGE_TOKENS = 256
+IMAGE_TOKENS = (256, 1024, 2048)
 """The size of the task's pictures for a model that has no limit set, which can mean thousands."""
 
 # A model in training keeps its layers from step to step, so that its traces can be compared.
@@ -57,7 +57,7 @@ def grounding_layers(
 def _calibrate(
     model: Model, generation: GenerationSettings, prompts: PromptSettings
 ) -> dict[str, Any]:
-    chat, name = _with_limit(model.chat), model.chat.settings.checkpoint
+    chat, name = with_small_pictures(model.chat), model.chat.settings.checkpoint
     print(f"Choosing the layers of {name} on {TASK.samples} drawn pictures.", file=sys.stderr)
     maps, boxes = [], {}
     with open_dataset("find_label", TASK) as dataset, progress(name, len(dataset.items)) as count:
@@ -71,11 +71,11 @@ def _calibrate(
     return choose_layers(name, maps, boxes, None, GROUNDING_LAYERS)
 
 
-def _with_limit(chat: Chat) -> Chat:
+def with_small_pictures(chat: Chat) -> Chat:
+    """The same chat if it has a limit of its own."""
     if chat.settings.max_image_tokens or not chat.family:
         return chat
-    settings = chat.settings.model_copy(update={"max_image_tokens": IMAGE_TOKENS})
-    try:
-        return Chat(chat.processor, chat.config, None, settings)
-    except BlinkError:  # Its pictures cannot be that small.
-        return chat
+    for tokens in IMAGE_TOKENS:
+        with suppress(BlinkError):  # Its pictures cannot be that small.
+            return chat.limited_to(tokens)
+    return chat

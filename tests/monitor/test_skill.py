@@ -156,7 +156,10 @@ def test_one_head_is_found_among_hundreds():
 def test_it_uses_only_what_a_new_question_will_have(name, settings, used):
     frame = Haystack(3, planted=(name,)).frame(9, 120).select(name, "h_full", "correct")
     record = Monitor.fit(frame.with_columns(item=pl.int_range(120) // 3), **settings).record
-    assert (name in record.policy.signals, record.responses) == (used, 3 if "budget" in settings else 1)
+    assert (name in record.policy.signals, record.responses) == (
+        used,
+        3 if "budget" in settings else 1,
+    )
 
 
 def test_a_monitor_across_data_sets_is_judged_on_those_it_never_saw():

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -105,6 +105,13 @@ class Chat:
         # A call sets a tokenizer's padding and truncation, which its owner may be relying on.
         own = deepcopy(processor)
         return cls(own, inner.config, getattr(inner, "generation_config", None), settings)
+
+    def limited_to(self, image_tokens: int) -> Self:
+        """A copy with that `max_image_tokens`."""
+        chat = copy(self)
+        chat.settings = self.settings.model_copy(update={"max_image_tokens": image_tokens})
+        chat.size_limit = self.family.size_limit(image_tokens) if self.family else {}
+        return chat
 
     @property
     def architecture(self) -> str:

@@ -2,7 +2,9 @@
 
 import os
 import re
+import resource
 import socket
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -154,6 +156,12 @@ def fitting(what: str) -> Iterator[None]:
             "or raise the model's `devices` to go on from here; lowering `max_image_tokens` or "
             "`max_tokens` generates anew."
         ) from error
+
+
+def peak_gigabytes() -> float:
+    """This process's host memory, which is what a job on a cluster has to ask for."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 
 
 def _visible_gpus() -> list[str]:

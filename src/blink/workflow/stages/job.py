@@ -1,7 +1,5 @@
 """What all model jobs share: skipping finished items, claiming a device, saving each result."""
 
-import resource
-import sys
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -126,7 +124,7 @@ class Job:
         self, parts: Sequence[Part], todo: Todo, work: Callable[["Chat", Todo], Work]
     ) -> None:
         from blink.models.chat import Chat
-        from blink.models.devices import usable_gpus
+        from blink.models.devices import peak_gigabytes, usable_gpus
 
         study, began = self.cell.study, time.monotonic()
         encodings = study.store / "encodings" / digest([self.weights.vision_revision(), METHODS])
@@ -148,14 +146,8 @@ class Job:
                     names = {"id": item, "prompt_key": task.prompt_key}
                     store.put(key, names | row, doing.provenance)
                 count.done += 1
-        took = time.monotonic() - began
-        print(f"{self.cell}: done in {took:.0f} s, with at most {_peak_gb():.1f} GB of memory")
-
-
-def _peak_gb() -> float:
-    """This process's, which is what a job on a cluster has to ask for."""
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+        took, peak = time.monotonic() - began, peak_gigabytes()
+        print(f"{self.cell}: done in {took:.0f} s, with at most {peak:.1f} GB of memory")
 
 
 def _look_up(parts: Sequence[Part]) -> tuple[Todo, list[Row]]:
