@@ -63,7 +63,7 @@ def examine(condition: Condition) -> Iterator[Step]:
         for prompt, response in responses:
             tokens_of, positions = response.token_ids, find_spans(response).positions
             attention, scores = replay_and_score(model, prompt, tokens_of, positions, layers)
-            reliance(model, prompt, tokens_of, scores)
+            reliance(model, prompt, tokens_of, scores.logprob)
             read.append((prompt, response, positions, attention))
         yield Step("read", _speed(tokens, began))
 

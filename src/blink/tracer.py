@@ -9,7 +9,7 @@ from threading import RLock
 from typing import Any
 
 from blink.attention.reader import Reader
-from blink.attention.reliance import Scores, reliance
+from blink.attention.reliance import reliance
 from blink.attention.replay import replay, replay_and_score
 from blink.attention.tolerances import check_server
 from blink.data.question import Question
@@ -227,15 +227,15 @@ class Tracer:
         if reader:
             attention = reader.attention(spans.positions, every_token=True)
             if self.reliance:
-                own = Scores(response.entropy, response.logprob, response.margin)
-                exact = model.network.dtype.itemsize >= 4
-                relied = reliance(model, prompt, response.token_ids, own if exact else None)
+                sighted = response.logprob if model.network.dtype.itemsize >= 4 else None
+                relied = reliance(model, prompt, response.token_ids, sighted)
         elif self.reliance or served or not response.is_scored:
             attention, scores = replay_and_score(*replayed, every_token=True)
             if served:
                 check_server(scores.logprob - response.logprob)
             response = response if response.is_scored else response.scored(**vars(scores))
-            relied = reliance(model, prompt, response.token_ids, scores) if self.reliance else None
+            if self.reliance:
+                relied = reliance(model, prompt, response.token_ids, scores.logprob)
         else:
             attention = replay(*replayed, every_token=True)
         return Trace(

@@ -32,7 +32,7 @@ def test_scores_and_reliance_equal_transformers(load, family):
 
     blind = stock_logprobs(network, model.chat, prompt, tokens, prompt.visual_index)
     expected = logprobs[range(140), tokens] - blind
-    np.testing.assert_allclose(reliance(model, prompt, tokens, scores), expected, atol=1e-4)
+    np.testing.assert_allclose(reliance(model, prompt, tokens, scores.logprob), expected, atol=1e-4)
     assert np.abs(expected).max() > 1e-2
 
 

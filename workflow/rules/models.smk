@@ -37,11 +37,22 @@ def layers(w):
     return LAYERS.read_json(Path(chosen))["layers"]
 
 
+def layers_first(w):
+    """transformers reads attention as it decodes, if the layers are chosen by then.
+
+    No response depends on them, so other layers never make a job run again.
+    """
+    condition = plan.condition(w.model)
+    decodes = condition.generation.engine in ("auto", "transformers") and not words_of(w)
+    return ancient(cell(w).model.layers) if decodes and not condition.model.layers else []
+
+
 rule generate:
     """Sample a response to each item of a shard, or score the one that it came with."""
     input:
         weights_and_prompts,
         lambda w: words_of(w).table("generations") if words_of(w) else [],
+        after=layers_first,
         call=call(
             "blink.workflow.stages.generate:generate",
             lambda w: {

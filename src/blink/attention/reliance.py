@@ -37,18 +37,19 @@ def score(model: Model, prompt: Prompt, token_ids: Integers) -> Scores:
 
 
 def reliance(
-    model: Model, prompt: Prompt, token_ids: Integers, sighted: Scores | None = None
+    model: Model, prompt: Prompt, token_ids: Integers, sighted: Floats | None = None
 ) -> Floats:
     """Each token's log-probability with the picture, minus that with it hidden, in nats.
 
-    `sighted`, from `score` or `replay_and_score`, spares a pass. An engine's own numbers do only
+    `sighted`, the log-probabilities with the picture, spares a pass. An engine's own will do only
     in float32: coarser rounding would count as reliance.
     """
     tokens = model.chat.checked_response(prompt, token_ids)
-    sighted = sighted or score(model, prompt, tokens)
+    if sighted is None:
+        sighted = score(model, prompt, tokens).logprob
     picture = torch.from_numpy(prompt.copies(len(tokens) - 1)).flatten()
     states = model.run_hiding(model.inputs(prompt, tokens[:-1]), picture)
-    return sighted.logprob - scores_of(model, states, tokens).logprob
+    return sighted - scores_of(model, states, tokens).logprob
 
 
 def scores_of(model: Model, states: Tensor, token_ids: Integers) -> Scores:

@@ -56,9 +56,12 @@ class Calls:
         return call_file
 
     def command(self, wildcards: Any, input: Any, output: Any) -> str:
-        """The shell command that makes a rule's `call`, and then writes its receipt."""
+        """The shell command that makes a rule's `call`, and then writes its receipt.
+
+        An input named `after` only puts jobs in order, so the receipt leaves it out.
+        """
         call = input.get("call")
-        read = [file for file in input if file != call]
+        read = [file for file in input if file not in (call, input.get("after"))]
         return shlex.join([self.python, "-P", _LAUNCH, str(call), *read, "--", *output])
 
 

@@ -44,14 +44,21 @@ def attend(job: Job, layers: list[int], reliance_samples: int | Literal["all"]) 
         from blink.attention.replay import replay, replay_and_score
 
         assert task.response and task.positions is not None
-        tokens = task.response.token_ids
-        if RELIANCE.name not in tables:
-            return {ATTENTION.name: replay(model, prompt, tokens, task.positions, layers).row()}
-        attention, scores = replay_and_score(model, prompt, tokens, task.positions, layers)
-        relied = {"reliance": reliance(model, prompt, tokens, scores)}
-        return {ATTENTION.name: attention.row(), RELIANCE.name: relied}
+        tokens, rows = task.response.token_ids, {}
+        replayed = (model, prompt, tokens, task.positions, layers)
+        sighted = task.response.logprob if exact else None
+        if ATTENTION.name in tables and RELIANCE.name in tables and not exact:
+            attention, scores = replay_and_score(*replayed)
+            rows[ATTENTION.name], sighted = attention.row(), scores.logprob
+        elif ATTENTION.name in tables:
+            rows[ATTENTION.name] = replay(*replayed).row()
+        if RELIANCE.name in tables:
+            rows[RELIANCE.name] = {"reliance": reliance(model, prompt, tokens, sighted)}
+        return rows
 
     made = GENERATIONS.provenance(job.cell.table("generations"))
+    # Otherwise the stored log-probabilities have a rounding of their own.
+    exact = made.get("dtype") == "float32" and made.get("engine") not in ("vllm", "server")
     setup = {"checkpoint": made["checkpoint"], "revision": made["revision"], **made["settings"]}
     provenance = {name: made.get(name) for name in ("engine", "reasoning", "settings")}
     provenance |= {"layers": layers, "setup": setup | {"layers": layers}}
