@@ -1,10 +1,12 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import yaml
 
-from blink.config import load, schema
+from blink.config import load
 from blink.errors import BlinkError
 
 ROOT = Path(__file__).parents[1]
@@ -80,5 +82,6 @@ def test_an_error_says_where(overlay, message):
 
 
 def test_the_schema_is_the_one_that_the_settings_generate():
-    path = "workflow/schemas/config.schema.json"
-    assert (ROOT / path).read_text() == schema(), f"run `python -m blink.config > {path}`"
+    script, path = "workflow/schemas/make_schema.py", "workflow/schemas/config.schema.json"
+    schema = subprocess.check_output([sys.executable, ROOT / script], text=True)
+    assert (ROOT / path).read_text() == schema, f"run `python {script} > {path}`"

@@ -1,6 +1,5 @@
 """A study's whole configuration, checked before anything runs."""
 
-import json
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -143,10 +142,6 @@ def _own_name(wanted: str, taken: str) -> str:
     return "-".join([*re.findall("[A-Za-z0-9]+", wanted[:80]), digest(wanted)[:6]])
 
 
-def schema() -> str:
-    return json.dumps(Config.model_json_schema(), indent=2) + "\n"
-
-
 def _choose(where: str, chosen: list[str], catalogue: Collection[str]) -> None:
     for name in chosen:
         if name not in catalogue:
@@ -176,7 +171,3 @@ def _keys(path: list[str]) -> list[str]:
     return [
         key for kind in (section, *get_args(section)) for key in getattr(kind, "model_fields", ())
     ]
-
-
-if __name__ == "__main__":
-    print(schema(), end="")

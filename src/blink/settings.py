@@ -12,9 +12,7 @@ from blink.errors import BlinkError
 class Settings(BaseModel):
     """Immutable, and strict about unknown keys. A field's docstring goes into the schema."""
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 def merge(base: Any, overlay: Any) -> Any:

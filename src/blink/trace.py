@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 
 from blink.attention.attention import Attention
-from blink.data.evidence import evidence_mask
+from blink.data.evidence import Boxes, evidence_mask
 from blink.data.pictures import load_picture
 from blink.errors import BlinkError
 from blink.generation.response import Response
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Floats = NDArray[np.float32]
-Boxes = Sequence[Mapping[str, float]] | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -129,6 +129,7 @@ def test_an_empty_table_gives_a_figure_that_says_why(report):
         columns = read_csv(report.out / "tables" / f"{name}.csv").columns
         tables[name] = [dict.fromkeys(columns) | {"model": MODEL, "reason": "the $dog$ ate it"}]
     tables["trajectory"][0]["position"] = "start"
+    tables["reliance"][0]["span"] = "answer"
     with theme():
         for name in captions.FIGURES.keys() - NOT_FROM_ONE_TABLE:
             figure = catalogue.DRAW[name](replace(report.run, tables=tables))
@@ -167,7 +168,7 @@ def test_the_page_gives_the_verdicts_and_shows_hostile_text_as_text(report, page
         UNBOXED,
         report.key,
         f"This run is prompted for {BASELINE} and {MODEL}",
-        "90% intervals",
+        "A 90% interval",
         "simulation (60 items)",
         "The picture is too narrow for the model.",
         "In the paper it is Qwen/Qwen3-VL-2B-Thinking",
@@ -199,13 +200,11 @@ def test_the_page_opens_with_the_users_model_and_what_changed(report, page):
 
 
 def test_every_open_row_has_a_remedy(report):
-    answers = table(report, "answers").filter(pl.col("question") != "monitor")
-    findings = read_csv(report.out / "tables" / "findings.csv")
-    for rows in (answers, findings):
-        undecided = rows.filter(
-            pl.col("verdict").is_in(["open", "not measured", "too little data"])
-        )
-        assert undecided.height and undecided["remedy"].fill_null("").str.len_chars().min() > 0
+    tables = [read_csv(report.out / "tables" / f"{name}.csv") for name in ("answers", "findings")]
+    rows = pl.concat(rows.select("verdict", "remedy") for rows in tables)
+    undecided = rows.filter(pl.col("verdict").is_in(["open", "not measured", "too little data"]))
+    assert undecided["verdict"].n_unique() > 1
+    assert undecided["remedy"].fill_null("").str.len_chars().min() > 0
 
 
 def test_only_marked_links_need_the_folder(report, page):

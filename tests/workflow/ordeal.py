@@ -1,7 +1,7 @@
 """`python -m tests.workflow.ordeal STEPS [SEED]`: random edits, failures, kills and damage.
 
 After every run that exits 0, the study must equal, byte for byte, one run from nothing. The
-batch size is 1, so that not even rounding differs.
+batch size is 1 and all attention is computed by a replay, so that not even rounding differs.
 """
 
 import json
@@ -24,13 +24,20 @@ import psutil
 from blink.digests import file_digest
 from blink.files import digest
 from tests import tiny
-from tests.workflow.harness import ROOT, draw, new_study, warm_jobs
+from tests.workflow.harness import ROOT, copy_checkout, draw, edit, new_study, warm_jobs
 
 RULES = "".join(path.read_text() for path in sorted(ROOT.glob("workflow/rules/*.smk")))
 FUNCTIONS = sorted(
     {f for f in re.findall(r'"(blink\.[\w.]+:\w+)"', RULES) if "draw_layers" not in f}
 )
 INPUTS = ("study.yaml", "data", "models")
+CONDITIONS = [{"models": ["one"], "baseline": None}, {"models": ["one", "two"], "baseline": "one"}]
+# `generate` still stores the attention, but with the very bits that `attend` would get.
+BY_REPLAY = (
+    "draft.reader = reader",
+    "from blink.attention.replay import _read; "
+    "draft.reader = _read(self.model, draft.prompt, draft.token_ids, self.layers, stop=True)[0]",
+)
 
 
 def outputs(study):
@@ -48,11 +55,14 @@ class Ordeal:
         self.folder, self.rng = folder, random.Random(seed)
         self.weights = [tiny.save(folder / f"weights-{n}", "qwen3_vl", seed=n) for n in (0, 1)]
         self.study = study = new_study(folder / "study", environment | {"SOURCE_DATE_EPOCH": "0"})
+        study.checkout = copy_checkout(folder / "code")
+        edit(study.checkout / "src/blink/generation/engines/transformers.py", *BY_REPLAY)
         study.add_model("one", self.weights[0], reasoning="prompted", reasoning_tokens=8)
         study.add_dataset("a", 4, samples=3)
         study.add_dataset("b", 2)
         study.configure(
             study={"models": ["one"], "datasets": ["a"]},
+            models={"two": {"extends": "one", "checkpoint": str(self.weights[1])}},
             generation={"batch_size": 1, "max_tokens": 32},
             verify={"samples": 1},
         )
@@ -79,6 +89,8 @@ class Ordeal:
             "samples": setting("datasets", "a", {"samples": 3}, {"samples": 4}),
             "layers": setting("models", "one", {"layers": None}, {"layers": [0, 5]}),
             "blindfold": setting("blindfold", "samples", 0, 1),
+            "responses": setting("generation", "responses", 1, 2),
+            "baseline": partial(study.configure, study=CONDITIONS[which]),
             "alpha": setting("analysis", "alpha", 0.05, 0.1),
             "answer": partial(study.edit_item, "a-0", answer="ab"[which]),
             "box": partial(study.edit_item, "boxed-1", boxes=[[64 * which, 0, 128, 40]]),

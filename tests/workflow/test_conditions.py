@@ -74,7 +74,6 @@ def test_the_comparison_is_the_mean_difference_between_items(compared):
     assert found == pytest.approx({m: (means[m] - means["base"]).mean() for m in found}, abs=1e-5)
     assert set(found) == {"tuned", "same", "terse"}
     assert found["same"] == 0 != found["tuned"]
-    assert "best_head" in pl.read_csv(compared.reports / "tables/signals.csv")["signal"]
     assert "tuned" in (compared.reports / "index.html").read_text()
 
 
@@ -111,8 +110,9 @@ def test_a_study_a_tracer_and_a_monitor_give_the_same_signals(compared, item, mo
     monitor = blink.Monitor.load(compared.results / "monitors/base/a.json")
     read = monitor.ask(*asked, stored.precision).reading.signals
     unseeded = blink.Tracer("models/base", **settings).trace(*asked, precision=stored.precision)
-    shared = [name for name in unboxed if read.get(name) is not None]
-    assert {"h_full", "v_start", "heads", "parsed"} <= {*shared}
+    shared = [name for name in unseeded.signals if read.get(name) is not None]
+    assert {"h_full", "heads"} <= {*shared}
+    assert read["parsed"] == (unseeded.answer is not None)
     same_signals(*({name: found[name] for name in shared} for found in (read, unseeded.signals)))
 
 

@@ -42,19 +42,22 @@ def job(small, monkeypatch):
 
 
 def test_a_full_disk_loses_no_finished_item_and_leaves_no_half(small, job, monkeypatch):
+    def responses():
+        return {file for file in small.stored() if file[0] == "generations"}
+
     def fsync(descriptor):
-        if len(small.stored()) == 4:
+        if len(responses()) == 4:
             raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as disk, pytest.raises(OSError, match="No space"):
         disk.setattr(os, "fsync", fsync)
         generate(job, SAMPLING)
-    kept = small.stored()
+    kept = responses()
     assert not job.cell.manifest("generations").exists()
     assert not list(small.results.rglob("*.partial"))
     generate(job, SAMPLING)
     assert len(kept) == 4
-    assert len(small.stored() - kept) == 2
+    assert len(responses() - kept) == 2
 
 
 def test_a_replay_that_runs_out_of_memory_names_the_item_and_the_remedy(small, job, monkeypatch):

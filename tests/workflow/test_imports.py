@@ -12,8 +12,8 @@ import yaml
 
 from tests.workflow.harness import ROOT
 
-ORDER = "data boxes models generation attention grading signals stats monitor service report "
-ORDER += "config workflow cli"
+ORDER = "data boxes models generation attention grading signals grounding tracer stats results "
+ORDER += "monitor service report conditions config doctor workflow cli"
 LAYERS = ORDER.split()
 MODULES = {
     ".".join(path.relative_to(ROOT / "src").with_suffix("").parts): path
@@ -21,7 +21,8 @@ MODULES = {
 }
 DISTRIBUTIONS = {"PIL": "pillow", "sklearn": "scikit-learn", "huggingface_hub": "huggingface-hub"}
 # Libraries that another always brings.
-DISTRIBUTIONS |= {"pydantic_core": "pydantic", "psutil": "accelerate"}
+DISTRIBUTIONS |= {"pydantic_core": "pydantic", "psutil": "accelerate", "markupsafe": "jinja2"}
+WHILE_DECODING = {f"blink.attention.{name}" for name in ("reader", "attention", "schema")}
 ASKING = "blink.monitor.live"
 
 
@@ -58,7 +59,7 @@ def requirements(environment):
 
 def test_imports_run_one_way():
     def rank(module):
-        part = module.split(".")[1]
+        part = "models" if module in WHILE_DECODING else module.split(".")[1]
         return LAYERS.index(part) if part in LAYERS else -1
 
     backwards = [

@@ -33,4 +33,4 @@ def test_a_study_has_the_traces_that_a_tracer_gives(tmp_path, warm, checkpoint):
         tracer = blink.Tracer(checkpoint("qwen3_vl"), device="cpu", **SCRIPT, **own)
         asked = study.folder / "data/a/1.png", "Which, at 1?", ["a", "b"]
         np.testing.assert_allclose(tracer.trace(*asked, found.token_ids).v, found.v, atol=1e-5)
-        assert found.v[found.answer_span].mean() > 1.2 * plain.v[plain.answer_span].mean()
+        assert found.v[-1] > 1.2 * plain.v[-1]

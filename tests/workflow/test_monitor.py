@@ -13,7 +13,7 @@ from blink.cli import main
 from blink.errors import BlinkError
 from blink.generation.request import Request
 from blink.monitor import live
-from tests.workflow.harness import ROOT
+from tests.test_tracer import same_signals
 
 
 @pytest.fixture
@@ -46,8 +46,7 @@ def test_asking_gives_the_signals_that_the_workflow_stored(study, model, monkeyp
         )
         assert answer.reading.generation["token_ids"].tolist() == generation["token_ids"]
         signals = {name: v for name, v in answer.reading.signals.items() if v is not None}
-        del signals["heads"]
-        assert signals == pytest.approx({n: features[n] for n in signals}, rel=1e-3, abs=1e-5)
+        same_signals(signals, {name: features[name] for name in signals})
         compared |= signals
         assert answer.answer == grade["extracted"]
         assert answer.accept == monitor.score(features).accept
@@ -58,9 +57,12 @@ def test_asking_gives_the_signals_that_the_workflow_stored(study, model, monkeyp
 
 def test_a_model_has_a_monitor_of_its_own_that_works_from_any_folder(study, tmp_path, monkeypatch):
     picture = study.folder / "data/charts/0.png"
-    shutil.copy(study.results / "monitors/qwen3_vl.json", tmp_path / "copied.json")
     monkeypatch.chdir(tmp_path)
-    assert Monitor.load("copied.json").ask(picture, "Which?").reading.response
+    saved = study.results / "monitors/qwen3_vl.json"
+    assert Monitor.load(saved).ask(picture, "Which?").reading.response
+    assert str(study.folder) not in saved.read_text()
+    with pytest.raises(BlinkError, match="Say where they are now with `checkpoint`"):
+        Monitor.load(shutil.copy(saved, tmp_path)).ask(picture, "Which?")
 
 
 def test_other_weights_or_settings_are_refused(study):
@@ -80,22 +82,3 @@ def test_blink_ask_prints_a_decision_and_writes_the_trace(study, tmp_path, capsy
     assert json.loads(capsys.readouterr().out)["reason"]
     assert main([*asked[:2], "absent.png", "Which?"]) == 1
     assert "absent.png" in capsys.readouterr().err
-
-
-def test_the_readme_example_runs(finished, tmp_path, monkeypatch, capsys):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "docs").symlink_to(ROOT / "docs")
-    (tmp_path / "models").symlink_to(finished.folder / "models")
-    # A tiny model stands in for the demo's.
-    demo = tmp_path / "results/demo"
-    for folder in ("monitors/smolvlm-256m", "cells/smolvlm-256m/chart_reading"):
-        (demo / folder).mkdir(parents=True)
-    saved = finished.results / "monitors/idefics3/charts.json"
-    shutil.copy(saved, demo / "monitors/smolvlm-256m/chart_reading.json")
-    features = finished.results / "cells/idefics3/charts/features.parquet"
-    shutil.copy(features, demo / "cells/smolvlm-256m/chart_reading")
-    names = {}
-    exec(example, names)
-    assert capsys.readouterr().out
-    assert any(isinstance(value, Monitor) and value._tracer for value in names.values())

@@ -23,15 +23,15 @@ def open_category(page, report, *path):
 
 def test_the_index_says_what_is_prompted_and_leads_to_the_viewer(finished, page):
     page.goto((finished.reports / "index.html").as_uri())
-    assert "qwen2_5_vl, idefics3." in page.locator("#prompted").inner_text()
+    assert "qwen2_5_vl and idefics3." in page.locator("#prompted").inner_text()
     assert page.locator("#summary .verdict").count() == 9
     page.get_by_role("link", name="Open the trace viewer").click()
     page.wait_for_selector(".text .here")
 
 
 def test_snakemakes_report_shows_verdicts_thresholds_and_cells(snakemake_report, page):
-    open_category(page, snakemake_report, "Findings")
-    page.locator("tbody a[iconname=eye]").click()
+    open_category(page, snakemake_report, "Answers")
+    page.locator("tbody tr", has_text="What this run found").locator("a[iconname=eye]").click()
     page.frame_locator("iframe").get_by_text("Finding 8").first.wait_for()
 
     open_category(page, snakemake_report, "Monitoring")

@@ -14,7 +14,7 @@ from blink.generation.schema import GENERATIONS
 from blink.tables import check_sources
 from tests import tiny
 from tests.generation.test_server import Imitation
-from tests.workflow.harness import MODEL_RULES, copy_checkout, draw, every_stage
+from tests.workflow.harness import MODEL_RULES, copy_checkout, draw, edit, every_stage
 from tests.workflow.ordeal import Ordeal, outputs
 
 CELL = "cells/one/a"
@@ -22,11 +22,6 @@ CELL = "cells/one/a"
 
 def failing(study, function):
     return replace(study, environment=study.environment | {"BLINK_TEST_FAULT": f"early {function}"})
-
-
-def edit(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
 
 
 def test_a_failed_generate_runs_again_with_the_new_temperature_and_weights(small):

@@ -17,6 +17,7 @@ from blink.results.tidy import remove_outdated
 from blink.signals.schema import LAYERS
 from blink.workflow import forks
 from blink.workflow.calls import DIGESTS, Calls
+from blink.workflow.code import remember_parsing
 from blink.workflow.plan import Plan, content
 
 
@@ -31,6 +32,7 @@ def plain_errors():
 STARTED = time.time()
 load_digests(DIGESTS)
 atexit.register(save_digests, DIGESTS.absolute())
+remember_parsing(DIGESTS.parent)
 
 with plain_errors():
     # Not `configfile:`, which a module skips, and which would merge `path` with `source`.

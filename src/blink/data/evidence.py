@@ -1,9 +1,11 @@
 """Which visual tokens hold the evidence."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+
+Boxes = Sequence[Mapping[str, float]] | None
 
 # Rectangles are stored as float32, so an edge that a box only touches can be off by this much.
 _ROUNDING = 1e-6

@@ -1,7 +1,10 @@
 """The stored form of a sampled data set. What a model sees is apart from how it is judged."""
 
+from pathlib import Path
+
 import pyarrow as pa
 
+from blink.data.evidence import Boxes
 from blink.tables import Table
 
 PROMPTS = Table(
@@ -68,3 +71,7 @@ BOXES = Table(
     1,
     pa.schema([("id", pa.string()), ("boxes", pa.list_(BOX)), ("labelled_by", pa.string())]),
 )
+
+
+def read_boxes(path: Path) -> dict[str, Boxes]:
+    return {row["id"]: row["boxes"] for row in BOXES.rows(path)}

@@ -63,7 +63,7 @@ def _places(record: Record, near: Iterable[Path]) -> list[str]:
     name = setup["checkpoint"]
     if len(setup["revision"].partition("+")[0]) == _HUB_COMMIT_LENGTH:
         return [name]
-    places = [Path(name), *(folder / name for folder in near), Path(record.asking.folder or name)]
+    places = [Path(name), *(folder / name for folder in near)]
     if found := [str(place) for place in places if place.is_dir()]:
         return found
     raise BlinkError(

@@ -24,8 +24,6 @@ class Asking(Settings):
     family: str | None = None
     rule: Rule = "robust"
     """The grading rule that read the answers."""
-    folder: str | None = None
-    """Where a local checkpoint was, since the study may name it by a relative path."""
 
 
 class Record(Settings):

@@ -6,17 +6,17 @@ from itertools import groupby
 from typing import Any
 
 from blink.attention.schema import ATTENTION, BLINDFOLD, RELIANCE
-from blink.data.schema import BOXES, ITEMS
+from blink.data.schema import ITEMS, read_boxes
 from blink.generation.schema import GENERATIONS
 from blink.grading.schema import GRADES
 from blink.results.join import by_item, side_by_side
-from blink.results.layout import CellFiles, DatasetFiles
+from blink.results.layout import CellFiles
 from blink.signals.agreement import agreement
 from blink.signals.item import stored_trace
 from blink.signals.registry import Signal
 from blink.signals.schema import FEATURES
 from blink.tables import Row, made_from
-from blink.trace import Boxes, Skipped, Trace
+from blink.trace import Skipped, Trace
 
 EXTRAS = (RELIANCE, BLINDFOLD)
 """The tables that hold only some of a cell's items, and exist only if their stage is on."""
@@ -58,7 +58,7 @@ class StoredCell:
         self, items: Mapping[str, Row], questions: Collection[str], extras: Collection[str] | None
     ) -> Iterator[StoredItem]:
         files = self.files
-        boxes = read_boxes(files.dataset)
+        boxes = read_boxes(files.dataset.boxes)
         if extras is None:
             # Format 1 did not record them.
             joined = made_from(files.table("features")) or files.folder.glob("*.parquet")
@@ -114,7 +114,3 @@ def _with_agreement(responses: list[StoredItem]) -> Iterator[StoredItem]:
         if isinstance(found.trace, Trace) and (signals := next(agreed)):
             found = replace(found, trace=replace(found.trace, agreement=signals))
         yield found
-
-
-def read_boxes(dataset: DatasetFiles) -> dict[str, Boxes]:
-    return {row["id"]: row["boxes"] for row in BOXES.rows(dataset.boxes)}

@@ -3,11 +3,12 @@
 from typing import Any
 
 from blink.attention.attention import Attention
+from blink.data.evidence import Boxes
 from blink.generation.response import Response
 from blink.generation.spans import Spans
 from blink.signals.shipped import BASIC, values_of
 from blink.tables import Row
-from blink.trace import Boxes, Trace
+from blink.trace import Trace
 
 
 def stored_trace(generation: Row, attention: Row, **more: Any) -> Trace:

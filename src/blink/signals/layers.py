@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from blink.data.evidence import evidence_mask
+from blink.data.evidence import Boxes, evidence_mask
 from blink.errors import BlinkError
 from blink.signals.ratio import Floats
 from blink.tables import Row
-from blink.trace import Boxes
 
 GROUNDING_LAYERS = 6
 """The k of Eq. 3."""

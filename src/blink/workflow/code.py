@@ -1,13 +1,32 @@
 """A digest of the code that a stage runs, since Snakemake does not follow imports."""
 
 import ast
+import atexit
+import json
+import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import blink
-from blink.files import digest
+from blink.files import atomic, digest
 
 _PACKAGE = Path(blink.__file__).parent
+
+_parsed: dict[str, tuple[str, list[str]]] = {}  # by the digest of a module's file
+
+
+def remember_parsing(folder: Path) -> None:
+    """Between runs, since parsing the package takes a fifth of a run that has nothing to do."""
+    parser = digest([sys.version, digest(Path(__file__).read_bytes())])
+    path = folder.absolute() / f"code-{parser}.json"
+    with suppress(OSError, ValueError):
+        _parsed.update(json.loads(path.read_bytes()))
+
+    @atexit.register
+    def save() -> None:
+        with suppress(OSError), atomic(path) as scratch:
+            scratch.write_text(json.dumps(_parsed))
 
 
 @cache
@@ -34,8 +53,14 @@ def _read(module: str) -> tuple[str, list[str]]:
         return "", [f"{module}.{file.stem}" for file in path.glob("[!_]*.py") if path != _PACKAGE]
     if not (source := path.with_suffix(".py")).exists():
         return "", []
-    tree = ast.parse(source.read_bytes())
-    named = []
+    if (content := digest(text := source.read_bytes())) not in _parsed:
+        _parsed[content] = _parse(text)
+    code, named = _parsed[content]
+    return digest([code, _assets(source.parent)]), named
+
+
+def _parse(source: bytes) -> tuple[str, list[str]]:
+    tree, named = ast.parse(source), []
     for node in ast.walk(tree):
         if isinstance(body := getattr(node, "body", None), list):
             body[:] = [statement for statement in body if not _is_docstring(statement)]
@@ -49,8 +74,7 @@ def _read(module: str) -> tuple[str, list[str]]:
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
             text = node.value.partition(":")[0].rstrip(".")
             named += [text] if text.replace(".", "_").isidentifier() else []
-    own = digest([ast.dump(tree), _assets(source.parent)])
-    return own, [name for name in named if name.startswith("blink.")]
+    return digest(ast.dump(tree)), [name for name in named if name.startswith("blink.")]
 
 
 def _is_docstring(statement: ast.stmt) -> bool:

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from blink.attention.schema import CALIBRATION
-from blink.data.schema import ITEMS
-from blink.results.cell import read_boxes
+from blink.data.schema import ITEMS, read_boxes
 from blink.results.layout import CellFiles, StudyFiles
 from blink.signals.layers import score_layers
 from blink.signals.schema import LAYERS
@@ -32,7 +31,9 @@ def write_layers(
     """Write the `layers` table, of the calibration set and, as in §5.3, of any other cells."""
 
     def scored(cell: CellFiles) -> ScoredCell:
-        found = score_layers(CALIBRATION.rows(cell.table("calibration")), read_boxes(cell.dataset))
+        found = score_layers(
+            CALIBRATION.rows(cell.table("calibration")), read_boxes(cell.dataset.boxes)
+        )
         groups = {
             row["id"]: row["group"] for row in ITEMS.rows(cell.dataset.items, ["id", "group"])
         }

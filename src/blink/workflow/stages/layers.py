@@ -1,7 +1,7 @@
 """The `select_layers` rule."""
 
 from blink.attention.schema import CALIBRATION
-from blink.results.cell import read_boxes
+from blink.data.schema import read_boxes
 from blink.results.layout import CellFiles
 from blink.signals.layers import choose_layers
 from blink.signals.schema import LAYERS
@@ -20,7 +20,7 @@ def select_layers(
         pinned = LAYERS.read_json(baseline.model.layers)["layers"]
     maps = CALIBRATION.rows(calibrated.table("calibration"))
     chosen = choose_layers(
-        calibrated.model.name, maps, read_boxes(calibrated.dataset), pinned, block
+        calibrated.model.name, maps, read_boxes(calibrated.dataset.boxes), pinned, block
     )
     if baseline and shared:
         chosen |= {"pinned": False, "shared_with": baseline.model.name}

@@ -42,7 +42,8 @@ def fit_monitors(
         files = [results.cell(model, dataset) for dataset in datasets]
         tables = [cell.table("features") for cell in files]
         cells = [Study.of(read_features(path), analysis).cells[0] for path in tables]
-        templates, asking = condition.prompts.model_dump(), _asking(condition, rule)
+        templates, entry = condition.prompts.model_dump(), condition.model
+        asking = Asking(reasoning_tags=entry.reasoning_tags, family=entry.family, rule=rule)
         for cell, own, path in zip(cells, files, tables, strict=True):
             setup = provenance(path).get("setup")
             monitor = Monitor.of_cells([cell], settings, setup, templates, asking)
@@ -53,16 +54,6 @@ def fit_monitors(
             fitted.append((monitor.record, None))
         monitor.save(results.model(model).monitor)
     write_csv(out, monitors(fitted).sort("model", "dataset", nulls_last=True))
-
-
-def _asking(condition: Condition, rule: Rule) -> Asking:
-    model, folder = condition.model, Path(condition.model.checkpoint)
-    return Asking(
-        reasoning_tags=model.reasoning_tags,
-        family=model.family,
-        rule=rule,
-        folder=str(folder.absolute()) if folder.is_dir() else None,
-    )
 
 
 @table(

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from blink.attention.schema import ATTENTION, BLINDFOLD, CALIBRATION, RELIANCE
-from blink.data.schema import BOXES
+from blink.data.schema import read_boxes
 from blink.errors import BlinkError
 from blink.generation.schema import GENERATIONS
 from blink.generation.settings import GenerationSettings
@@ -72,13 +72,13 @@ def attend(job: Job, layers: list[int], reliance_samples: int | Literal["all"]) 
 
 def blindfold(job: Job, samples: int) -> list[Path]:
     """Replay the first `samples` items that stopped normally, with reasoning and an answer."""
-    boxes = {row["id"]: row["boxes"] for row in BOXES.rows(job.cell.dataset.boxes)}
+    boxes = read_boxes(job.cell.dataset.boxes)
 
     def read(model: "Model", prompt: "Prompt", task: Task, _: Any) -> Row:
         from blink.attention.blindfold import blindfold
 
         assert task.response and task.positions is not None
-        tokens, evidence = task.response.token_ids, boxes.get(task.id, [])
+        tokens, evidence = task.response.token_ids, boxes.get(task.id) or []
         return {BLINDFOLD.name: blindfold(model, prompt, tokens, task.positions, evidence, task.id)}
 
     whole = (
