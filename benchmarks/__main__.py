@@ -25,6 +25,7 @@ ROWS = {
     "reader": (attention.reader, {"shape": BIG, "tokens": 8192, "rounds": 1}),
     "job": (attention.job, {"shape": BIG}),
     "calibrate": (attention.calibrate, {"shape": BIG}),
+    "blindfold": (attention.blindfolded, {"shape": TALKER}),
     "generation": (generation.generation, {"shape": TALKER}),
     "decoding": (generation.decoding, {"shape": TALKER}),
     "doctor": (generation.doctor, {"shape": TALKER}),

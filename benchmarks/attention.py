@@ -9,7 +9,9 @@ from benchmarks import baselines
 from benchmarks.measure import measure, race
 from benchmarks.shapes import picture, random_model
 from blink.attention import replay
-from blink.attention.schema import ATTENTION
+from blink.attention.blindfold import blindfold
+from blink.attention.reliance import reliance, score
+from blink.attention.schema import ATTENTION, CUTS
 from blink.data.schema import PROMPTS
 from blink.generation.schema import GENERATIONS
 from blink.generation.settings import GenerationSettings
@@ -66,6 +68,28 @@ def calibrate(folder, shape, visual=300, rounds=2, **settings):
     contenders = {"blink": partial(afresh, model, replay.calibrate, shown)}
     contenders["floor"] = floor
     race(f"calibrate: {shape}, {prompt.visual.sum()} visual tokens, all layers", contenders, rounds)
+
+
+def blindfolded(folder, shape, tokens=256, visual=64, rounds=2, **settings):
+    """The blindfold and reliance, beside one whole bare pass for each of their conditions."""
+    model = random_model(shape, folder, whole=True, **settings)
+    prompt = prompt_for(model, pictures=[picture(model, visual)])
+    token_ids, positions = made_up(tokens)
+    sighted = score(model, prompt, token_ids).logprob  # It also encodes the picture, for both.
+
+    def blink():
+        blindfold(model, prompt, token_ids, positions, [], "seed")
+        reliance(model, prompt, token_ids, sighted)
+
+    def whole_passes():
+        for _ in range(len(CUTS) + 2):
+            model.run(model.inputs(prompt, token_ids[:-1]))
+        score(model, prompt, token_ids)
+
+    title = (
+        f"blindfold and reliance: {shape}, {prompt.visual.sum()} visual tokens, {tokens} generated"
+    )
+    race(title, {"blink": blink, "whole passes": whole_passes}, rounds)
 
 
 def memory(folder, shape, tokens=8192, visual=1024, **settings):

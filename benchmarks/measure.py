@@ -3,6 +3,8 @@
 import ctypes
 import gc
 import re
+import resource
+import subprocess
 import sys
 import time
 from dataclasses import dataclass
@@ -47,6 +49,14 @@ def measure(work) -> Measured:
     result = work()
     peak = _peak()
     return Measured(time.perf_counter() - start, (peak - before) / 1e9, result)
+
+
+def process_cost(command, **options) -> tuple[float, float]:
+    """The CPU seconds of a command with all its children, and its wall seconds."""
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    subprocess.run(command, check=True, **options)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return sum(after[:2]) - sum(before[:2]), time.perf_counter() - start
 
 
 def race(title: str, contenders: dict, rounds: int = 1) -> dict[str, Measured]:

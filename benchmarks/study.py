@@ -1,11 +1,9 @@
 """A whole study of a tiny model, where the arithmetic is nothing, beside another checkout's.
 
-python -m benchmarks.study OTHER_CHECKOUT [--models 2] [--datasets 3] [--items 8] [--family qwen3_vl]
+python -m benchmarks.study OTHER_CHECKOUT [--models 2] [--datasets 3] [--items 8] [--family TYPE]
 """
 
 import argparse
-import resource
-import time
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +11,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 from polars.testing import assert_frame_equal
 
+from benchmarks.measure import process_cost
 from tests import tiny
 from tests.workflow.harness import new_study
 
@@ -21,15 +20,10 @@ COMPARED = ["model", "dataset", "id", "correct", "h_full", "v_thinking_auc", "v_
 
 def timed(study):
     """CPU seconds, wall seconds, and the signals."""
-    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    study.run()
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    command, environment = study.command()
+    cost = process_cost(command, env=environment, capture_output=True)
     features = pl.read_parquet(study.results / "features.parquet", columns=COMPARED)
-    return (
-        sum(after[:2]) - sum(before[:2]),
-        time.perf_counter() - start,
-        features.sort(COMPARED[:3]),
-    )
+    return *cost, features.sort(COMPARED[:3])
 
 
 def main():

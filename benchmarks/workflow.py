@@ -2,8 +2,6 @@
 
 import json
 import re
-import resource
-import subprocess
 import sys
 import time
 from collections import Counter
@@ -13,18 +11,14 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from benchmarks.measure import process_cost
 from tests import tiny
 from tests.workflow.harness import new_study, warm_jobs
 
 
 def cost(label, command, environment=None):
     """The best of three."""
-    rounds = []
-    for _ in range(3):
-        before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-        subprocess.run(command, env=environment, check=True, capture_output=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        rounds.append((sum(after[:2]) - sum(before[:2]), time.perf_counter() - start))
+    rounds = [process_cost(command, env=environment, capture_output=True) for _ in range(3)]
     print("{:<44}{:>6.1f} CPU s{:>6.1f} s".format(label, *map(min, zip(*rounds, strict=True))))
 
 

@@ -10,6 +10,8 @@ models:
   smolvlm-256m:
     checkpoint: HuggingFaceTB/SmolVLM-256M-Instruct
     reasoning: prompted
+    # Left to itself it says one sentence, which is too short to tell a fade from dilution.
+    opener: "Here is a detailed description of the image, before I answer.\n\n### Description\n\nThe image"
     # A model this small forgets the question while it describes, so it is asked again.
     cue: "<end_of_utterance>\nUser: {prompt}<end_of_utterance>\nAssistant:"
     reasoning_tokens: 128
@@ -17,10 +19,10 @@ models:
     max_image_tokens: 64
 
 datasets:
-  chart_reading: {samples: 40}
-  comparison: {samples: 40}
-  table_lookup: {samples: 40}
-  find_label: {samples: 20}
+  chart_reading: {samples: 24}
+  comparison: {samples: 24}
+  table_lookup: {samples: 24}
+  find_label: {samples: 10}
 
 # The wording that SmolVLM was trained on.
 prompts:
@@ -32,10 +34,13 @@ prompts:
     open: Give a very brief answer.
 
 generation:
-  batch_size: 40
+  batch_size: 24
+
+reliance:
+  samples: 12
 
 verify:
   samples: 1
 
 blindfold:
-  samples: 12
+  samples: 6
