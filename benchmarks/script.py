@@ -1,6 +1,6 @@
 """What a capable user would write in blink's place: `python -m benchmarks.script STUDY.yaml`.
 
-It does a study's core for one SmolVLM on one items file: batched `generate`, one eager pass for each
+It does a study's core for SmolVLM on one items file: batched `generate`, one eager pass for each
 item, statsmodels and scikit-learn, and a figure. Like blink, it encodes each picture once and has
 blink's matrix products. It borrows blink's prompts and grader, which cost next to nothing.
 """
