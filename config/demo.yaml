@@ -5,6 +5,7 @@ study:
   models: [smolvlm-256m]
   datasets: [chart_reading, comparison, table_lookup]
   calibration: find_label
+  shard_size: 20
 
 models:
   smolvlm-256m:
@@ -19,9 +20,9 @@ models:
     max_image_tokens: 64
 
 datasets:
-  chart_reading: {samples: 24}
-  comparison: {samples: 24}
-  table_lookup: {samples: 24}
+  chart_reading: {samples: 40}
+  comparison: {samples: 12}
+  table_lookup: {samples: 12}
   find_label: {samples: 10}
 
 # The wording that SmolVLM was trained on.
@@ -34,7 +35,7 @@ prompts:
     open: Give a very brief answer.
 
 generation:
-  batch_size: 24
+  batch_size: 20
 
 reliance:
   samples: 12
@@ -43,4 +44,4 @@ verify:
   samples: 1
 
 blindfold:
-  samples: 6
+  samples: 5
