@@ -29,6 +29,7 @@ nav:
       - engines.md
       - clusters.md
       - reruns.md
+      - viewer.md
       - outputs.md
       - signals.md
   - Method:
