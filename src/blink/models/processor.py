@@ -66,7 +66,7 @@ def load_processor(folder: Path, settings: ModelSettings) -> Any:
 
 def system_message(processor: Any, text: str) -> Message:
     """Some templates take a system prompt only as a list of parts, and some only as a string."""
-    user = {"role": "user", "content": [{"type": "text", "text": "?"}]}
+    user = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": "?"}]}
     for wrap in (lambda words: [{"type": "text", "text": words}], str):
         if _shows_probe(_attempt(processor, [{"role": "system", "content": wrap(_PROBE)}, user])):
             return {"role": "system", "content": wrap(text)}
