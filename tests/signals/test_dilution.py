@@ -1,4 +1,5 @@
-from types import SimpleNamespace as Masses
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from blink.attention.schema import RECENT_KEYS
 from blink.signals.dilution import enrichment, measures, window_edges
 from tests.simulated_study import attention_masses
 
+Masses = partial(SimpleNamespace, key_counts=None, again_index=None)
 NO_BOXES = np.zeros(1, bool)
 
 

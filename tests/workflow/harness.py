@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 from collections import Counter
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ import yaml
 from PIL import Image
 
 from blink.workflow import forks
+from tests.workflow import forked
 
 ROOT = Path(__file__).parents[2]
 MODEL_RULES = {"generate", "calibrate", "attend", "verify", "blindfold"}
@@ -125,12 +125,9 @@ class Study:
     def run(self, *arguments, fails=False):
         before = self.stored()
         command, environment = self.command(*arguments)
-        done = subprocess.run(
-            command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        )
-        assert bool(done.returncode) == fails, done.stdout[-6000:]
-        items = Counter(table for table, _, _ in self.stored() - before)
-        return Outcome(done.stdout, items)
+        status, output = forked.snakemake(command[3:], environment)
+        assert bool(status) == fails, output[-6000:]
+        return Outcome(output, Counter(table for table, _, _ in self.stored() - before))
 
     def stored(self):
         files = self.results.glob("store/*/*/*.parquet")

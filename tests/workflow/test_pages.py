@@ -35,7 +35,7 @@ def test_snakemakes_report_shows_verdicts_thresholds_and_cells(snakemake_report,
     page.frame_locator("iframe").get_by_text("Finding 8").first.wait_for()
 
     open_category(page, snakemake_report, "Monitoring")
-    veto = page.locator("tbody tr", has_text="The vision veto")
+    veto = page.locator("tbody tr", has_text="turn away answers that looked least").first
     veto.locator("a[iconname=information-circle]").click()
     page.get_by_text("Entropy accepts 85% of the answers. The veto swaps the 7%").wait_for()
 

@@ -82,7 +82,7 @@ def test_a_statistics_setting_reruns_the_summaries(finished, tmp_path):
 
 def test_edited_signals_and_boxes_rerun_no_model_while_the_layers_stand(small, tmp_path):
     study = replace(small, checkout=copy_checkout(tmp_path / "code"))
-    append(study.checkout / "src/blink/signals/item.py", "EDITED = True\n")
+    append(study.checkout / "src/blink/signals/ratio.py", "EDITED = True\n")
     before = table(study, "features")
     labels = study.folder / "resources/bboxes/a.jsonl"
     labels.parent.mkdir(parents=True)

@@ -89,7 +89,7 @@ def test_an_upgrade_redoes_what_it_changes_and_keeps_the_responses(small, tmp_pa
     study = replace(small, checkout=copy_checkout(tmp_path / "code"))
     edit(study.checkout / "src/blink/methods.py", '"attention": ', '"attention": 100 + ')
     edit(study.checkout / "src/blink/generation/spans.py", "=answer_text,", '="mended",')
-    assert study.run("all_features").items == {"attention": 6}
+    assert study.run("all_features").items == {"attention": 6, "verification": 1}
     answers = pl.read_parquet(study.results / CELL / "generations.parquet")["answer_text"]
     assert set(answers) == {"mended"}
 

@@ -64,7 +64,7 @@ def _places(record: Record, near: Iterable[Path]) -> list[str]:
     if len(setup["revision"].partition("+")[0]) == _HUB_COMMIT_LENGTH:
         return [name]
     places = [Path(name), *(folder / name for folder in near)]
-    if found := [str(place) for place in places if place.is_dir()]:
+    if found := [str(place) for place in places if any(place.glob("*config.json"))]:
         return found
     raise BlinkError(
         f"This monitor is for the weights in the folder {name}, which is not there. "
