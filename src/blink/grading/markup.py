@@ -59,6 +59,10 @@ _SUPERSCRIPT = re.compile("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 _VULGAR_FRACTION = re.compile("(?<=\\d)(?=[¼-¾⅐-⅞])")
 _PYTHON_POWER = re.compile(r"(?:(?<=[\d)])|(?<=\b[a-z])|(?<=\d[a-z]))\*\*(?=\d)")  # 2**3
 _FACTORIAL = re.compile(r"(?<![\d.])\d{1,9}!(?= ?(?:\$|\\[)\]]))")  # "$5!$" is no exclamation
+# The space of "3 sin (1/2)" and "2 log_2 (N)", whose bracket would pass for an aside.
+_BEFORE_AN_ARGUMENT = re.compile(
+    rf"(?<![A-Za-z])((?:{FUNCTIONS})(?:[_^]\w+)?) (?=\([\d./%]+\)|(?<!sec )\([A-Z]\))"
+)
 # A lone * between two operands is a product. Elsewhere it is emphasis or a bullet.
 _EMPHASIS = re.compile(
     r"\*{2,}+|__|```[a-z]{0,10}$|`|(?<![\w)] )(?<![\w)])\*|\*(?! ?-?[\w(\\√])|^ ?#++ |^> ", re.M
@@ -85,6 +89,8 @@ def plain(text: str) -> str:
         text = _FACTORIAL.sub(r"(\g<0>)", text)
     if "\\" in text or "{" in text:
         text = _latex(text)
+    if " (" in text:
+        text = _BEFORE_AN_ARGUMENT.sub(r"\1", text)
     if "**" in text:
         text = _PYTHON_POWER.sub("^", text)
     if "pi" in text:
