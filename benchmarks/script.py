@@ -43,7 +43,8 @@ def prepare(model, processor, row, pictures, opener, encoded):
     inputs = processor(text=text, images=images, do_image_splitting=False, return_tensors="pt")
     if (key := tuple(row["pictures"])) not in encoded:
         pixels = inputs["pixel_values"], inputs["pixel_attention_mask"]
-        encoded[key] = model.model.get_image_features(*pixels, return_dict=True).pooler_output
+        output = model.model.get_image_features(*pixels, return_dict=True)
+        encoded[key] = torch.stack(list(output.pooler_output))
     return inputs["input_ids"][0].tolist(), encoded[key]
 
 

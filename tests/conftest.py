@@ -10,6 +10,17 @@ os.environ.setdefault("POLARS_MAX_THREADS", "1")
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """blink's cache folder, without moving Hugging Face's."""
+    import platformdirs
+
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(platformdirs.PlatformDirs, "user_cache_path", folder)
+        yield
+
+
 @pytest.fixture(scope="session")
 def checkpoint(tmp_path_factory):
     """family → the folder of its tiny random checkpoint."""

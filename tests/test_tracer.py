@@ -16,7 +16,9 @@ import blink
 from blink import grounding
 from blink.cli import main
 from blink.generation.request import Request
+from blink.models import probe
 from blink.signals.heads import unpack_heads
+from tests import tiny
 
 QUESTION = "Which is taller?"
 PROMPTED = {"reasoning": "prompted", "reasoning_tokens": 12, "answer_tokens": 6}
@@ -134,7 +136,6 @@ def test_a_model_in_training_is_read_as_it_is_now_and_left_as_it_was(tracer, che
 
 
 def test_layers_are_calibrated_once_and_remembered(checkpoint, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr(grounding, "TASK", grounding.TASK.model_copy(update={"samples": 2}))
     chosen = blink.Tracer(checkpoint("qwen3_vl")).layers
     assert chosen == list(range(chosen[0], chosen[0] + 6))
@@ -208,3 +209,16 @@ def test_a_question_joins_a_running_batch_and_a_cancelled_one_leaves_it(tracer, 
         alone = traced.trace(pictures / "wide", f"Which, {number}?")
         assert found[request].token_ids == alone.token_ids
         np.testing.assert_allclose(found[request].v, alone.v, atol=1e-5)
+
+
+def test_the_check_at_load_time_is_remembered_for_those_weights_and_that_dtype(
+    tmp_path, monkeypatch
+):
+    folder = tiny.save(tmp_path / "own", "qwen3_vl", seed=7)
+    blink.Tracer(folder, dtype="float32")
+    monkeypatch.setattr(probe, "_TOLERANCE", {4: -1, 2: -1})
+    blink.Tracer(folder, dtype="float32")
+    with pytest.raises(blink.BlinkError, match="differ from eager"):
+        blink.Tracer(folder, dtype="bfloat16")
+    with pytest.raises(blink.BlinkError, match="differ from eager"):
+        blink.Tracer(tiny.save(folder, "qwen3_vl", seed=8), dtype="float32")

@@ -8,13 +8,17 @@ from pathlib import Path
 from threading import RLock
 from typing import Any
 
+from platformdirs import user_cache_path
+
 from blink.attention.reader import Reader
 from blink.attention.reliance import reliance
 from blink.attention.replay import replay, replay_and_score
 from blink.attention.tolerances import check_server
 from blink.data.question import Question
 from blink.data.settings import PromptSettings
+from blink.digests import load_digests, save_digests
 from blink.errors import BlinkError, ResponsesRefused
+from blink.files import digest
 from blink.generation.draft import Engine
 from blink.generation.engines.transformers import TransformersEngine
 from blink.generation.generate import Outcome, generate
@@ -74,8 +78,12 @@ class Tracer:
         """None for a model that was given in memory."""
         self._lock = RLock()
         if named:
+            cache = user_cache_path("blink")
+            load_digests(cache / "digests.json")  # A large local checkpoint is read only once.
             self.weights = fetch(name, self.settings.revision)
-            self.chat = Chat.load(self.weights.folder(), self.settings)
+            save_digests(cache / "digests.json")
+            probes = cache / "probes" / digest(self.weights.revision)
+            self.chat = Chat.load(self.weights.folder(), self.settings, probes=probes)
             with fitting(name):
                 self._model = Model.load(self.chat)
         else:

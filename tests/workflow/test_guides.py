@@ -41,7 +41,6 @@ def test_a_pages_examples_run_in_order(demo, compared, page, tmp_path, monkeypat
     (folder / "docs").symlink_to(ROOT / "docs")
     (folder / "results/run").symlink_to(compared.results)
     monkeypatch.chdir(folder)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr(grounding, "TASK", grounding.TASK.model_copy(update={"samples": 2}))
     examples = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
     assert examples

@@ -50,7 +50,9 @@ class Chat:
     folder: Path
     """Only a chat from `load` has one."""
     encodings: Path | None = None
-    """A folder for these weights alone; see `Encoder`."""
+    """A folder for this vision tower alone; see `Encoder`."""
+    probes: Path | None = None
+    """A folder for these weights alone, where the check at load time notes that they passed."""
 
     def __init__(
         self, processor: Any, config: Any, generation_config: Any, settings: ModelSettings
@@ -83,14 +85,20 @@ class Chat:
         self._controls = re.compile("(?=" + "|".join(controls) + ")(.)", re.DOTALL)
 
     @classmethod
-    def load(cls, folder: Path, settings: ModelSettings, encodings: Path | None = None) -> Self:
+    def load(
+        cls,
+        folder: Path,
+        settings: ModelSettings,
+        encodings: Path | None = None,
+        probes: Path | None = None,
+    ) -> Self:
         logging.set_verbosity_error()
         logging.disable_progress_bar()
         saved = (folder / "generation_config.json").exists()
         generation_config = GenerationConfig.from_pretrained(folder) if saved else None
         config = load_config(folder, settings.checkpoint)
         chat = cls(load_processor(folder, settings), config, generation_config, settings)
-        chat.folder, chat.encodings = folder, encodings
+        chat.folder, chat.encodings, chat.probes = folder, encodings, probes
         return chat
 
     @classmethod

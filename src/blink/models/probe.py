@@ -8,6 +8,7 @@ cost; `verify` does without that too.
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
+from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
@@ -16,9 +17,12 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from blink import __version__
 from blink.errors import BlinkError
+from blink.files import digest
 from blink.models.batch import Batch
 from blink.models.chat import Chat, Picture, Prompt
+from blink.models.devices import describe
 from blink.models.kernels import Call, attend
 from blink.models.model import Inputs, Model
 from blink.models.tap import Weights, tap
@@ -51,7 +55,8 @@ def refusing(chat: Chat) -> Iterator[None]:
 
 def probe(model: Model, given: Any) -> None:
     """Once for each network `given`: what it checks does not change with training."""
-    if given in _passed:
+    record = _record(model)
+    if given in _passed or (record and record.exists()):
         return
     prompt = _prompt(model.chat)
     tokens = (model.chat.encode("It is a patchwork of colours.") * _RESPONSE)[:_RESPONSE]
@@ -71,6 +76,20 @@ def probe(model: Model, given: Any) -> None:
             _check_decoding(model, prompt, tokens, expected)
             _check_hiding(model, stock, prompt, inputs)
     _passed.add(given)
+    if record:
+        with suppress(OSError):  # A folder that cannot be written costs only time.
+            record.parent.mkdir(parents=True, exist_ok=True)
+            record.touch()
+
+
+def _record(model: Model) -> Path | None:
+    """A file that says that these weights have passed, when they were run in just this way."""
+    if model.chat.probes is None:
+        return None
+    settings = model.chat.settings
+    loaded = [model.depth, hasattr(model.network, "lm_head"), model.chat.context_length]
+    how = [__version__, describe(settings), settings.devices, settings.family, loaded]
+    return model.chat.probes / digest(how)
 
 
 def _prompt(chat: Chat) -> Prompt:

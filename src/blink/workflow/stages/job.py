@@ -128,7 +128,8 @@ class Job:
 
         study, began = self.cell.study, time.monotonic()
         encodings = study.store / "encodings" / digest([self.weights.vision_revision(), METHODS])
-        doing = work(Chat.load(self.weights.folder(), self.model, encodings), todo)
+        probes = study.store / "probes" / digest(self.weights.revision)
+        doing = work(Chat.load(self.weights.folder(), self.model, encodings, probes), todo)
         if self.weights.has_changed():
             raise BlinkError(f"{self.weights.name} has changed during this run. Run it again.")
         places = {
