@@ -16,6 +16,8 @@ import pytest
 import yaml
 from scipy import stats
 
+from blink import Monitor
+from blink.attention.reliance import score
 from blink.errors import BlinkError
 from blink.generation.engines.server import ServerEngine, serve_command
 from blink.generation.engines.vllm import VllmEngine
@@ -29,6 +31,9 @@ from blink.results.layout import StudyFiles
 from blink.workflow.stages.tasks import questions
 from tests import tiny
 from tests.reference import eager, item, stored
+from tests.service.serving import made_up_monitor, messages, picture
+from tests.service.serving import serving as in_front
+from tests.service.test_chat import client
 
 DEVICE = pytest.importorskip("vllm.platforms", reason="vLLM is not installed").current_platform
 if not DEVICE.device_type:
@@ -137,6 +142,18 @@ def test_offline_on_each_family(widened, family):
     assert not left
 
 
+def test_pictures_are_shown_again(widened):
+    script = {"reasoning": "prompted", "reasoning_tokens": 12, "answer_tokens": 6}
+    chat = tiny_chat(widened("qwen3_vl"), look_again={"at": [4, "answer"]}, **script)
+    settings = GenerationSettings(gpu_memory_utilization=0.2)
+    found = list(generate(chat, VllmEngine(chat, settings, 2), ITEMS[:3], settings))
+    model = Model.load(chat)
+    for _, (prompt, response, _) in found:
+        assert prompt.looks
+        replayed = score(model, prompt, response.token_ids).logprob
+        assert np.nanmax(np.abs(replayed - response.logprob)) < 1e-3
+
+
 def test_a_server_with_a_reasoning_parser(widened, tmp_path, monkeypatch):
     chat = tiny_chat(
         widened("qwen3_vl"),
@@ -159,6 +176,23 @@ def test_a_server_with_a_reasoning_parser(widened, tmp_path, monkeypatch):
     assert_equals_replay(chat, results)
     modes = {row["parser_mode"] for _, row in results if row["reasoning_text"]}
     assert modes == {"separate_reasoning_field"}
+
+
+def test_the_service_judges_a_real_servers_responses(widened, tmp_path, monkeypatch):
+    chat = tiny_chat(widened("qwen3_vl"))
+    own = chat.settings.model_dump(include={"dtype", "max_image_tokens", "context_length"})
+    record = made_up_monitor(chat.folder, layers=[0, 2], max_tokens=40, **own).record
+    monkeypatch.setenv("VLLM_API_KEY", KEY)
+    with serving(chat, tmp_path / "log") as url:
+        monitor = Monitor(record, server={"url": url})
+        with in_front(monitor) as service, client(service) as api:
+            for number, stream in enumerate([False, True]):
+                asked = {"model": "tiny", "messages": messages(number), "stream": stream}
+                reply = api.chat.completions.create(**asked)
+                decision = (list(reply)[-1] if stream else reply).blink
+                expected = monitor.ask(picture(number), f"Which, at {number}?")
+                assert decision == pytest.approx(expected.brief(), abs=1e-3)
+    assert (tmp_path / "log").read_text().count("POST /v1/chat/completions") >= 4
 
 
 def test_a_server_that_processes_logprobs_is_refused(widened, tmp_path, monkeypatch):
