@@ -114,3 +114,15 @@ def test_a_change_in_words(monkeypatch, model, layers, sentence):
     features = pl.concat([Condition().answer(rng, items, "base"), model.answer(rng, items, "new")])
     run = run_of(features, ["counts", "comparison", "flips"], baseline="base")
     assert changes.change(run, "new", "d").sentence == sentence
+
+
+@pytest.mark.parametrize(
+    ("items", "coverage", "verdict"),
+    [(40, 0.15, "open"), (400, 0.15, "worth using"), (400, 0, "too weak")],
+)
+def test_a_monitor_is_worth_using_only_if_it_has_accepted_enough(items, coverage, verdict):
+    row = {"model": "m", "dataset": "d", "n": items, "skill": True, "usable": True}
+    row |= {"auroc": 0.87, "auroc_low": 0.7, "auroc_high": 1, "base_error": 0.55}
+    row |= {"coverage": coverage, "error_rate": 1 / 3 if coverage else None}
+    run = Run(None, ["m"], ["d"], AnalysisSettings(), {"monitors": [row]})
+    assert questions.monitor(run, "m", "d").verdict == verdict

@@ -3,12 +3,6 @@ from blink.stats.names import TABLES
 SAME_WORDS = [RESULTS.same_words] if plan.same_words() else []
 
 
-def asked_as(model):
-    """What a monitor records of a model, besides what its features do."""
-    condition = plan.condition(model)
-    return [model, condition.prompts, condition.model.reasoning_tags, condition.model.family]
-
-
 rule analyze:
     """Compute the study's tables."""
     input:

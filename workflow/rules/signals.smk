@@ -1,21 +1,3 @@
-def calibrated(model):
-    return RESULTS.cell(model, study.calibration)
-
-
-def baseline_of(w):
-    """The baseline's cell on the calibration set, for any other model."""
-    return calibrated(study.baseline) if study.baseline not in (None, w.model) else None
-
-
-def extras(of):
-    """A cell's further tables that are on. The baseline's words are only read."""
-    checks = {"verification": settings.verify, "blindfold": settings.blindfold}
-    return [
-        "reliance",
-        *(name for name, check in checks.items() if check.samples and not of.words_of),
-    ]
-
-
 checkpoint select_layers:
     """Rank the layers by how well they find the evidence (Eq. 2 and 3)."""
     input:

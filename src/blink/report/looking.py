@@ -14,10 +14,12 @@ def attention(run: Run, model: str, dataset: str) -> Answer:
     row, loss = run.row("decay", model=model, dataset=dataset), "reasoning_percent"
     if not having([row], f"{loss}_low"):
         return unmeasured("whether its attention falls", row)
+    sides = {"change": loss, "change_low": f"{loss}_high", "change_high": f"{loss}_low"}
+    change = {name: -row[column] / 100 for name, column in sides.items()}
     evidence = (
         f"V goes from {show(row['start'], '.3f')} at the first reasoning token to "
-        f"{show(row['end_think'], '.3f')} at the last, a loss in percent of "
-        f"{estimate(row, loss, loss, '.0f')}."
+        f"{show(row['end_think'], '.3f')} at the last, a change of "
+        f"{estimate(change, 'change', 'change', '+.0%')}."
     )
     margin = 100 * run.settings.dilution_margin
     if row[f"{loss}_low"] > 0:

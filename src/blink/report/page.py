@@ -112,7 +112,7 @@ def _code(text: str) -> Markup:
 
 
 def _viewer_link(row: Row) -> str:
-    return "viewer.html#" + urlencode({k: row[k] for k in ("model", "dataset", "id") if k in row})
+    return "viewer.html#" + urlencode([(k, row[k]) for k in ("model", "dataset", "id") if k in row])
 
 
 def _side_by_side(flip: Row) -> str:

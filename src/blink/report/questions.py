@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from scipy.special import bdtr
+
 from blink.report import records
 from blink.report.answer import OPEN, UNMEASURED, Answer, Example, Question, unmeasured
 from blink.report.captions import thresholds
@@ -68,6 +70,13 @@ def monitor(run: Run, model: str, dataset: str) -> Answer:
         return unmeasured(subject, row)
     evidence = f"Its held-out AUROC is {estimate(row, 'auroc', 'auroc', '.2f')}."
     if row["skill"] and row["usable"] and having([row], "error_rate"):
+        accepted = round(row["coverage"] * row["n"])
+        wrong = round(row["error_rate"] * accepted)
+        if bdtr(wrong, accepted, row["base_error"]) > run.settings.alpha:
+            sentence = "a monitor tells its errors better than chance, but has accepted too few "
+            evidence += f" Of the {accepted} answers that it accepted, {wrong} were wrong."
+            remedy = "Add items, or ask for less under `monitor`, until it accepts about 30."
+            return Answer(OPEN, f"{sentence}answers to show that it helps", evidence, remedy)
         rates = f"{show(row['base_error'], '.0%')} to {show(row['error_rate'], '.0%')}"
         sentence = f"a monitor that accepts {row['coverage']:.0%} of its answers takes errors from "
         return Answer("worth using", sentence + rates, evidence)
@@ -108,8 +117,9 @@ ERRORS = Question(
 MONITOR = Question(
     "monitor",
     "Is there a monitor worth using?",
-    "A monitor is worth using if its held-out AUROC is shown to be above 0.5 and it accepts some "
-    "answers at the target that was asked for. There is none if the interval rules out 0.6.",
+    "A monitor is worth using if its held-out AUROC is shown to be above 0.5, and the answers "
+    "that it accepts at the target that was asked for have clearly fewer errors than all do, by a "
+    "one-sided binomial test. There is none if the interval rules out 0.6.",
     monitor,
     (Example("the wrong answer with the least entropy", "h_full", 0, correct=False),),
 )
