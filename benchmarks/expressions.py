@@ -26,7 +26,7 @@ class Expression:
     latex: str
     value: Callable[[float], float]
     """As a function of x."""
-    parts: tuple["Expression", ...] = ()
+    parts: tuple[Expression, ...] = ()
     is_atom: bool = False
     """Whether it needs no brackets as a factor or a base."""
     is_nudged: bool = False
@@ -36,7 +36,7 @@ class Expression:
     def factor(self) -> str:
         return self.latex if self.is_atom else rf"\left({self.latex}\right)"
 
-    def everything_in_it(self) -> list["Expression"]:
+    def everything_in_it(self) -> list[Expression]:
         return [inner for part in self.parts for inner in (part, *part.everything_in_it())]
 
     def values(self) -> list[float | None]:
@@ -44,7 +44,7 @@ class Expression:
         for x in POINTS:
             try:
                 found.append(self.value(x))
-            except (ArithmeticError, ValueError):
+            except ArithmeticError, ValueError:
                 found.append(None)
         return found
 

@@ -62,7 +62,7 @@ def refusal_by_configuration(kind):
         check_architecture(transformers.AutoConfig.for_model(kind), kind)
     except BlinkError as error:
         return reason(error)
-    except (ImportError, TypeError, ValueError):  # It has no default configuration here.
+    except ImportError, TypeError, ValueError:  # It has no default configuration here.
         return None
 
 

@@ -35,7 +35,7 @@ class Condition:
     @classmethod
     def of(
         cls, entry: ModelEntry, generation: GenerationSettings, prompts: PromptSettings
-    ) -> "Condition":
+    ) -> Condition:
         return cls(
             ModelSettings(**entry.model_dump(include=set(ModelSettings.model_fields))),
             GenerationSettings(**merge(generation.model_dump(), entry.generation)),
@@ -47,7 +47,7 @@ class Condition:
         """What its sample of a data set depends on."""
         return self.prompts, self.generation.responses
 
-    def with_weights_of(self, other: "Condition") -> "Condition":
+    def with_weights_of(self, other: Condition) -> Condition:
         """This condition's words, as the other's model would read them."""
         script = (
             "reasoning",

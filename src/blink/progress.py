@@ -6,11 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Event, Thread
-from typing import TypeVar
 
 from tqdm import tqdm
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -19,7 +16,7 @@ class Progress:
     done: int = 0
     begun: int = 0
 
-    def beginning(self, items: Iterable[T]) -> Iterator[T]:
+    def beginning[T](self, items: Iterable[T]) -> Iterator[T]:
         """The same items, each counted as begun when it is taken."""
         for item in items:
             self.begun += 1

@@ -208,7 +208,7 @@ class Trace:
         return dilution.measures(self.attention, self.evidence)
 
     @cached_property
-    def _as_stored(self) -> "Trace":
+    def _as_stored(self) -> Trace:
         """What a user's signal is given, so that it is the same in a study as on a fresh trace."""
         return replace(self, attention=Attention.of(self.attention.row()), own_signals={})
 
@@ -225,7 +225,7 @@ class Trace:
 
         return trace_frame(self)
 
-    def plot(self, tokens: Sequence[int] | int | None = None) -> "Figure":
+    def plot(self, tokens: Sequence[int] | int | None = None) -> Figure:
         """The curves, under the heat maps at `tokens`: by default four, up to the answer."""
         from blink.report.figures.trace import plot_trace
 

@@ -167,7 +167,7 @@ class Tracer:
     ) -> list[tuple[int, Trace | Unusable]]:
         """Each question's index, with its trace or with why the model cannot take it."""
         given = responses or [None] * len(questions)
-        requests = list(map(Request.of, questions, ids or [None] * len(questions)))
+        requests = list(map(Request.of, questions, ids or [None] * len(questions), strict=True))
         index = {request: at for at, request in enumerate(requests)}
         found: list[tuple[int, Trace | Unusable]] = []
         with self._lock, self.model() as model, fitting(self.settings.checkpoint):

@@ -3,24 +3,25 @@
 channels:
   - conda-forge
 dependencies:
-  - python>=3.11,<3.14
+  - python=3.14
   - pip
   - pip:
-      - datasets>=5.2
-      - httpx>=0.28
-      - huggingface-hub>=1.0
+      - datasets>=5.3
+      - httpx>=0.29
+      - httpx2<2.19
+      - huggingface-hub>=2.10
       - jinja2>=3.1
-      - matplotlib>=3.10
+      - matplotlib>=3.11
       - mpmath>=1.3
-      - numpy>=2.0
+      - numpy>=2.4
       - openpyxl>=3.1
-      - pillow>=11.3
-      - polars>=2.0
-      - pyarrow>=21.0
-      - pydantic>=2.11
-      - rapidfuzz>=3.9
-      - scipy>=1.15
+      - pillow>=13.1
+      - polars>=2.2
+      - pyarrow>=27.0
+      - pydantic>=2.14
+      - rapidfuzz>=4.1
+      - scipy>=1.18
       - seaborn>=0.13
-      - sympy>=1.13
-      - threadpoolctl>=3.5
-      - tqdm>=4.66
+      - sympy>=1.14
+      - threadpoolctl>=3.8
+      - tqdm>=4.70

@@ -3,24 +3,25 @@
 channels:
   - conda-forge
 dependencies:
-  - python>=3.11,<3.14
+  - python=3.14
   - pip
   - pip:
-      - accelerate>=1.10
-      - filelock>=3.16
-      - httpx>=0.28
-      - huggingface-hub>=1.0
+      - accelerate>=1.16
+      - filelock>=4.7
+      - httpx>=0.29
+      - httpx2<2.19
+      - huggingface-hub>=2.10
       - jinja2>=3.1
       - num2words>=0.5
-      - numpy>=2.0
+      - numpy>=2.4
       - peft>=0.22
-      - pillow>=11.3
-      - pyarrow>=21.0
-      - pydantic>=2.11
-      - safetensors>=0.6
-      - tokenizers>=0.22
-      - torch>=2.13
-      - torchvision>=0.28
-      - tqdm>=4.66
-      - transformers>=5.16.1,<6
+      - pillow>=13.1
+      - pyarrow>=27.0
+      - pydantic>=2.14
+      - safetensors>=0.8
+      - tokenizers>=0.23
+      - torch>=2.14
+      - torchvision>=0.29
+      - tqdm>=4.70
+      - transformers>=5.27,<6
       - vllm>=0.32

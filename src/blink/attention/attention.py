@@ -64,7 +64,7 @@ class Attention:
         return {name: np.ravel(v) if np.ndim(v) else v for name, v in stored.items()}
 
     @classmethod
-    def of(cls, row: Row) -> "Attention":
+    def of(cls, row: Row) -> Attention:
         """From a row of ATTENTION that was not skipped."""
         values: Row = {name: row.get(name) for name in cls.__dataclass_fields__}
         layers = () if row.get("layers") is None else tuple(map(int, row["layers"]))

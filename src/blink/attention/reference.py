@@ -50,7 +50,7 @@ def stretches(
     network = model.stock(_prompt_attention(model))
     known = signature(network.forward).parameters
     cache = DynamicCache(config=network.config)
-    caching = {"cache" if "cache" in known else "past_key_values": cache, "use_cache": True}
+    caching = {"cache": cache, "use_cache": True}
     ids = inputs["input_ids"][0]
     # The prompt's last token is left for the first stretch, as its row produces the first token.
     prompt = {**inputs, **{name: value[:, :-1] for name, value in per_token(inputs).items()}}

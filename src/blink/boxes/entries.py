@@ -92,5 +92,5 @@ def _entry(rows: list[Row], images: list[Path], author: str) -> Entry:
 def _is_stored(path: Path) -> bool:
     try:
         return "picture_order" in pq.read_schema(path).names
-    except (ValueError, OSError):  # not Parquet; the reader of items files says what else is wrong
+    except ValueError, OSError:  # not Parquet; the reader of items files says what else is wrong
         return False

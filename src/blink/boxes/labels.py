@@ -77,7 +77,7 @@ def _was_drawn_on(label: Label, images: Sequence[Path]) -> bool:
     if not label.drawn_on:
         return True
     return len(label.drawn_on) == len(images) and all(
-        map(Fingerprint.matches, label.drawn_on, fingerprints(images))
+        map(Fingerprint.matches, label.drawn_on, fingerprints(images), strict=True)
     )
 
 

@@ -49,7 +49,7 @@ def register(commands: Any) -> None:
     )
 
 
-def _chosen(entries: list["Entry"], ids: list[str] | None) -> list["Entry"]:
+def _chosen(entries: list[Entry], ids: list[str] | None) -> list[Entry]:
     by_id = {entry.id: entry for entry in entries}
     if unknown := [name for name in ids or () if name not in by_id]:
         raise BlinkError(f"No item has the id {', '.join(unknown)}.")

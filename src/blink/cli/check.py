@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
     print("\nNo problems found.")
 
 
-def _settings(arguments: argparse.Namespace) -> "DatasetSettings":
+def _settings(arguments: argparse.Namespace) -> DatasetSettings:
     from pydantic import ValidationError
 
     from blink.data.settings import DatasetSettings
@@ -61,7 +61,7 @@ def _settings(arguments: argparse.Namespace) -> "DatasetSettings":
         raise BlinkError(": ".join([*map(str, first["loc"][:1]), message])) from None
 
 
-def _example(item: "Item") -> str:
+def _example(item: Item) -> str:
     from blink.data.settings import PromptSettings
 
     texts, order = item.turn(PromptSettings())
@@ -82,7 +82,7 @@ def _example(item: "Item") -> str:
     )
 
 
-def _summary(dataset: "Dataset") -> str:
+def _summary(dataset: Dataset) -> str:
     items = dataset.items
     sizes = sorted(
         ((p.width, p.height) for p in dataset.pictures.values()), key=lambda s: s[0] * s[1]

@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     print("PASS")
 
 
-def _condition(arguments: argparse.Namespace) -> "Condition":
+def _condition(arguments: argparse.Namespace) -> Condition:
     import yaml
 
     from blink.config import load

@@ -84,7 +84,7 @@ def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
     return settings
 
 
-def _facts(trace: "Trace") -> dict[str, str]:
+def _facts(trace: Trace) -> dict[str, str]:
     signals = trace.signals
     facts = {"Answer": trace.answer or "none found", "Layers": str(trace.layers)}
     known = {label: signals[name] for label, name in _SHOWN.items() if signals[name] is not None}

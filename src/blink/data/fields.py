@@ -89,7 +89,7 @@ def literal(text: str) -> Any:
     """The value that JSON or a Python literal spells, or None. Nothing is ever run."""
     try:
         return parse_json(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         pass
     # NumPy prints ['a' 'b'], which Python would read as ['ab'].
     if re.fullmatch(rf"\[(?:(?:{_QUOTED})\s*)+\]", text):
@@ -97,7 +97,7 @@ def literal(text: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):  # LaTeX is full of unknown escapes
             value = ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+    except ValueError, SyntaxError, TypeError, MemoryError, RecursionError:
         return None
     return ["None" if v is None else v for v in value] if isinstance(value, list) else value
 
@@ -118,7 +118,7 @@ def read_choices(value: Any) -> tuple[tuple[str, ...], bool]:
         raise BlinkError(f'Option {place} is empty. For the word None, write "None".')
     if len(choices) == 1:
         raise BlinkError(f"{choices[0][:60]!r} is a single option. Put | between options.")
-    bare = tuple(map(without_letter, choices, LETTERS))
+    bare = tuple(map(without_letter, choices, LETTERS, strict=False))
     if choices and len(bare) == len(choices) and all(bare):
         return bare, True
     return choices, keyed

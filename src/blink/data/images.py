@@ -75,7 +75,7 @@ def location_key(image: Location) -> str:
         return image.key or digest(image)
     try:
         return file_digest(image)[:32]  # as long as `digest` makes it
-    except (OSError, ValueError):  # named as a problem when its item is sampled
+    except OSError, ValueError:  # named as a problem when its item is sampled
         return image.name
 
 

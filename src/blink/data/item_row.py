@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from blink.data import answers, fields, rollouts
 from blink.data.columns import ANSWERS, RESPONSES, VERDICTS, Columns
@@ -20,7 +20,6 @@ from blink.data.settings import PromptSettings
 from blink.errors import BlinkError
 from blink.files import digest
 
-T = TypeVar("T")
 _TEMPLATES = PromptSettings()
 _NO_EXCHANGE = Exchange(None, None, None, [], False)
 
@@ -32,12 +31,12 @@ class ItemRow:
         self.problems: list[Problem] = []
         self.written_answers: tuple[str, ...] = ()
 
-    def take(self, field: str, parse: Callable[[Any], T | None]) -> T | None:
+    def take[T](self, field: str, parse: Callable[[Any], T | None]) -> T | None:
         if not self.layout.has(field):
             return None
         return self._attempt(field, lambda: parse(self.layout.value(field, self.cells)))
 
-    def _attempt(self, field: str, work: Callable[[], T]) -> T | None:
+    def _attempt[T](self, field: str, work: Callable[[], T]) -> T | None:
         try:
             return work()
         except BlinkError as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from PIL.Image import Image
 
@@ -20,8 +20,6 @@ from blink.data.prompts import (
 )
 from blink.data.settings import PromptSettings
 from blink.errors import BlinkError
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -99,7 +97,7 @@ def _pictures(images: Any) -> list[tuple[str, Image]]:
     return [take_picture(source) for source in listed]
 
 
-def _named(argument: str, parse: Callable[[Any], T], value: Any) -> T:
+def _named[T](argument: str, parse: Callable[[Any], T], value: Any) -> T:
     try:
         return parse(value)
     except BlinkError as error:

@@ -19,7 +19,7 @@ _VERDICTS = {
 class Rollout(NamedTuple):
     row: int
     text: str | None
-    token_ids: "array[int] | None"
+    token_ids: array[int] | None
     correct: bool | None
     reward: float | None
 
@@ -45,7 +45,7 @@ def _response(entry: Any) -> str:
     return exchange.assistant or ""
 
 
-def as_token_ids(value: Any) -> list["array[int]"]:
+def as_token_ids(value: Any) -> list[array[int]]:
     """One list of ids, or a list of them."""
     if not (listed := _spelled(value)):
         return []

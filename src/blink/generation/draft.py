@@ -36,7 +36,7 @@ class Limits:
     cue: list[int]
 
     @classmethod
-    def of(cls, prompt: Prompt, chat: Chat, settings: GenerationSettings) -> "Limits":
+    def of(cls, prompt: Prompt, chat: Chat, settings: GenerationSettings) -> Limits:
         most, script = min(settings.max_tokens, chat.room(prompt)), chat.settings
         if script.reasoning != "prompted":
             return cls(most, most, 0, [])

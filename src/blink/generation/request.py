@@ -29,7 +29,7 @@ class Request:
     def of(cls, question: Question, id: str | None = None) -> Self:
         """Without an `id`, the same question gets the same response."""
         named = id or digest({"texts": question.texts, "pictures": question.picture_keys})
-        pictures = list(map(Picture, question.picture_keys, question.pictures))
+        pictures = list(map(Picture, question.picture_keys, question.pictures, strict=True))
         return cls(named, question.texts, pictures, question.system)
 
     def prompt(self, chat: Chat, settings: GenerationSettings, *, lead: bool = True) -> Prompt:

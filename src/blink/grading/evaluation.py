@@ -160,7 +160,7 @@ def _parse(formula: str) -> _Formula | None:
     try:
         explicit = sympy_parser.stringify_expr(" ".join(source), functions, known, _TRANSFORMATIONS)
         return _Formula(ast.parse(explicit.strip(), mode="eval").body, tokens)
-    except (SyntaxError, TokenError, IndexError, TypeError, ValueError, RecursionError):
+    except SyntaxError, TokenError, IndexError, TypeError, ValueError, RecursionError:
         return None
 
 
@@ -171,7 +171,7 @@ def _values(formula: _Formula, points: int) -> list[Value | None]:
     for point in range(points):
         try:
             values.append(_value(formula.tree, formula.tokens, point, deadline))
-        except (ArithmeticError, KeyError, TypeError, ValueError):
+        except ArithmeticError, KeyError, TypeError, ValueError:
             values.append(None)
         except TimeoutError:
             return [None] * points

@@ -89,7 +89,7 @@ def _ask(endpoint: Endpoint, address: str, request: dict[str, Any]) -> str:
             f"The judge gave no verdict. {error} Verdicts so far are kept: run again, or take "
             "`grading.judge` out of the configuration."
         ) from None
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise BlinkError(
             f"{endpoint.name} did not reply with a chat completion. Check `grading.judge.url`."
         ) from None

@@ -4,12 +4,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 from blink.grading.containers import unpacked
 from blink.grading.markup import BOX_CLOSE, BOX_OPEN, plain, unboxed
-
-T = TypeVar("T")
 
 SPAN_CHARACTERS = 400
 """How far an answer may run. With LAST_STATEMENTS, it bounds the work on a looping response."""
@@ -252,7 +249,7 @@ def first_sentence(text: str) -> str:
     return _SENTENCE_END.split(text, maxsplit=1)[0].strip()
 
 
-def read(
+def read[T](
     reply: Reply,
     stated: Callable[[str], T | None],
     unstated: Callable[[Reply], T | None],
@@ -273,7 +270,7 @@ def read(
     return unstated(reply)
 
 
-def read_prose(reply: Reply, reader: Callable[[str], T | None]) -> T | None:
+def read_prose[T](reply: Reply, reader: Callable[[str], T | None]) -> T | None:
     """What `reader` finds in the likeliest concluding sentence that holds anything."""
     for sentence in reply.conclusions():
         if refuses(sentence):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from blink.models.chat import Chat
 
 
-def again_for(prompt: Prompt, chat: "Chat") -> Again | None:
+def again_for(prompt: Prompt, chat: Chat) -> Again | None:
     if (settings := chat.settings.look_again) is None:
         return None
     pictures = [picture.blank() if settings.placebo else picture for picture in prompt.pictures]

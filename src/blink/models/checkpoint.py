@@ -24,7 +24,7 @@ class Checkpoint:
     local: bool
 
     @classmethod
-    def read(cls, path: Path) -> "Checkpoint":
+    def read(cls, path: Path) -> Checkpoint:
         content = CHECKPOINT.read_json(path)
         return cls(content["name"], content["revision"], content["local"])
 

@@ -35,19 +35,19 @@ class Call:
     def ordinary(self) -> bool:
         return self.cap is None and self.sinks is None
 
-    def per_head(self) -> "Call":
+    def per_head(self) -> Call:
         """K and V for each query head. With shared heads, some kernels fall back to T×T."""
         group = self.q.shape[1] // self.k.shape[1]
         k, v = (x.repeat_interleave(group, dim=1) if group > 1 else x for x in (self.k, self.v))
         return replace(self, k=k, v=v)
 
-    def part(self, rows: slice | Tensor, keys: slice) -> "Call":
+    def part(self, rows: slice | Tensor, keys: slice) -> Call:
         part = replace(self, q=self.q[:, :, rows], k=self.k[:, :, keys], v=self.v[:, :, keys])
         if self.row_bias is None or self.key_bias is None:
             return part
         return part.biased(self.row_bias[:, rows], self.key_bias[:, keys])
 
-    def biased(self, rows: Tensor, keys: Tensor) -> "Call":
+    def biased(self, rows: Tensor, keys: Tensor) -> Call:
         return replace(self, row_bias=rows, key_bias=keys)
 
     def bias(self) -> Tensor | None:

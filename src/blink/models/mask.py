@@ -23,7 +23,7 @@ class Mask:
     ndim = 4
 
     @classmethod
-    def of(cls, attention_mask: "Tensor | Mask | None" = None, **arguments: Any) -> "Mask":
+    def of(cls, attention_mask: Tensor | Mask | None = None, **arguments: Any) -> Mask:
         """The mask function that is registered with transformers."""
         if isinstance(attention_mask, Mask):  # The outer model made it already.
             return attention_mask
@@ -38,7 +38,7 @@ class Mask:
         sizes = self.arguments
         return sizes["batch_size"], 1, sizes["q_length"], sizes["kv_length"]
 
-    def __getitem__(self, index: tuple[slice, ...]) -> "Mask":
+    def __getitem__(self, index: tuple[slice, ...]) -> Mask:
         """Gemma 4 takes a slice that is the whole mask."""
         if any(part.indices(n) != (0, n, 1) for part, n in zip(index, self.shape, strict=False)):
             raise NotImplementedError("it cuts up its attention mask")

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from inspect import signature
 from typing import Any, Self
 
 import torch
@@ -31,24 +30,24 @@ class Inputs:
     pixels: Mapping[str, Any] = field(default_factory=dict)
     pictures_key: str = ""
     boost: Boost | None = None
-    parts: Sequence["Inputs"] = ()
+    parts: Sequence[Inputs] = ()
     """With pictures that come again: the prompt alone, then each look alone."""
     wanted: Tensor | None = None
     """With those: which tokens' states to give. The others produce no token of the response."""
 
     @classmethod
-    def alone(cls, shown: Prompt | Again) -> "Inputs":
+    def alone(cls, shown: Prompt | Again) -> Inputs:
         own = shown.inputs
         return cls(per_token(own), own["attention_mask"], pixels_of(own), shown.pictures_key)
 
     def __len__(self) -> int:
         return self.tokens["input_ids"].shape[-1]
 
-    def hiding(self, places: Tensor) -> "Inputs":
+    def hiding(self, places: Tensor) -> Inputs:
         """No token sees those at `places`. All keep their positions."""
         return replace(self, visible=torch.ones(1, len(self)).long().index_fill(1, places, 0))
 
-    def text(self, kept: slice | Tensor, visible: Tensor | None) -> "Inputs":
+    def text(self, kept: slice | Tensor, visible: Tensor | None) -> Inputs:
         """Some of the tokens, none of them visual, each at its position in the whole."""
         names = ("input_ids", "position_ids")
         tokens = {name: self.tokens[name][..., kept] for name in names}
@@ -65,9 +64,6 @@ class Model:
         self.encoder = Encoder(self.network, chat.encodings)
         use_onednn(self.network)
         chunk_mlps(self.decoder)
-        # transformers 5.27 renamed this argument.
-        known = signature(self.network.forward).parameters
-        self._cache_name = "cache" if "cache" in known else "past_key_values"
         self._decoder_output: Any = None
 
     @classmethod
@@ -151,7 +147,7 @@ class Model:
         for part in inputs.parts:
             self._encode(part)
         self.encoder.showing = [part.pictures_key for part in inputs.parts or [inputs]]
-        caching = {self._cache_name: cache, "use_cache": cache is not None}
+        caching = {"cache": cache, "use_cache": cache is not None}
         stopping = self.decoder.register_forward_hook(finish)
         with stopping, self.running(), hook.attending(boosted), suppress(Finished):
             self.network(**self.arguments(inputs), **caching)

@@ -43,7 +43,7 @@ def refusing(chat: Chat) -> Iterator[None]:
     """An architecture that blink does not fit may fail anywhere, and in any way."""
     try:
         yield
-    except (BlinkError, MemoryError, torch.OutOfMemoryError):
+    except BlinkError, MemoryError, torch.OutOfMemoryError:
         raise
     except Exception as error:
         foreseen = isinstance(error, _Differs | NotImplementedError)

@@ -120,7 +120,7 @@ def _attempt(processor: Any, messages: list[Message]) -> str:
     """Nothing, if the template cannot take these messages."""
     try:
         return render(processor, messages, {})
-    except (TemplateError, TypeError):
+    except TemplateError, TypeError:
         return ""
 
 

@@ -31,7 +31,7 @@ class Picture:
         """From a study's folder, where a picture's file is named by its key."""
         return cls(path.name, load_picture(path))
 
-    def blank(self) -> "Picture":
+    def blank(self) -> Picture:
         """A grey picture of the same size."""
         width, height = size = self.image.size
         return Picture(f"blank-{width}x{height}", new("RGB", size, "grey"))

@@ -25,7 +25,7 @@ class Weights:
         """(heads, rows, keys). Where the mask forbids a key, the entry is meaningless."""
         return self.call.part(rows, keys).logits()[0].sub_(self.lse[:, rows, None]).exp_()
 
-    def at(self, places: Tensor) -> "Weights":
+    def at(self, places: Tensor) -> Weights:
         """Those rows alone."""
         return Weights(self.call.part(places, slice(None)), self.lse[None, :, places])
 

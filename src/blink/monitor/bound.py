@@ -40,7 +40,7 @@ class Forecast:
     """Their error rate, by the monitor's own probabilities."""
 
     @classmethod
-    def of(cls, risk: np.ndarray, probability: np.ndarray) -> "Forecast":
+    def of(cls, risk: np.ndarray, probability: np.ndarray) -> Forecast:
         order = np.argsort(risk, kind="stable")
         counts = np.unique(np.maximum(portion(_LEVELS, len(risk)), 1)).astype(int)
         errors = (1 - probability[order]).cumsum()

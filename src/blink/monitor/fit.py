@@ -82,7 +82,7 @@ class _Fitted:
     verdicts: Verdicts
 
     @classmethod
-    def of(cls, runs: Cell, answers: Answers) -> "_Fitted":
+    def of(cls, runs: Cell, answers: Answers) -> _Fitted:
         """The combined signals if they show skill, and otherwise the base rate."""
         trial = _by_groups(runs, answers)
         if len(set(answers.datasets)) > 1:

@@ -60,7 +60,7 @@ class Answers:
         return len(self.correct)
 
     @classmethod
-    def of(cls, answers: Cell, settings: MonitorSettings) -> "Answers":
+    def of(cls, answers: Cell, settings: MonitorSettings) -> Answers:
         names = [name for name in answers.signals if _allowed(name, answers.frame, settings)]
         if "heads" in answers.frame and "heads" not in settings.ignore:
             names += sorted({n for heads in answers.frame["heads"] for n in unpack_heads(heads)})
@@ -69,11 +69,11 @@ class Answers:
         return found.only([name for name, values in columns if _usable(values, found.correct)])
 
     @classmethod
-    def named(cls, answers: Cell, names: Sequence[str]) -> "Answers":
+    def named(cls, answers: Cell, names: Sequence[str]) -> Answers:
         values = signal_matrix(answers.frame, names)
         return cls(names, values, answers["correct"], answers.groups, answers["dataset"])
 
-    def where(self, keep: np.ndarray) -> "Answers":
+    def where(self, keep: np.ndarray) -> Answers:
         _, groups = np.unique(self.groups[keep], return_inverse=True)
         return Answers(
             self.names, self.values[keep], self.correct[keep], groups, self.datasets[keep]
@@ -83,7 +83,7 @@ class Answers:
         place = {name: index for index, name in enumerate(self.names)}
         return self.values[:, [place[name] for name in names]]
 
-    def only(self, names: Collection[str]) -> "Answers":
+    def only(self, names: Collection[str]) -> Answers:
         return replace(self, names=list(names), values=self.columns(names))
 
     def of_families(self, *families: str) -> list[str]:

@@ -162,7 +162,7 @@ class Monitor:
         if any(isinstance(options, str) for options in columns["choices"]):
             raise BlinkError("Each question's choices must be a list of options, or None.")
         # A wrong path or question is told now, and not after the model has loaded.
-        questions = list(map(self.question, *columns.values()))
+        questions = list(map(self.question, *columns.values(), strict=True))
         tracer = self.tracer
         from blink.monitor.live import read_questions  # brings in torch
 
@@ -174,7 +174,7 @@ class Monitor:
         return Question.of(images, text, choices, precision, templates)
 
     @property
-    def tracer(self) -> "Tracer":
+    def tracer(self) -> Tracer:
         """The monitor's model. It is loaded once, on first use."""
         if self.record.setup is None or self.record.templates is None:
             raise BlinkError(

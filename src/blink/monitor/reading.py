@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Reading:
-    trace: "Trace | None"
+    trace: Trace | None
     """None if the model could not take the question. `signals["skipped"]` then says why."""
     signals: Row
     """As in a row of features.parquet."""

@@ -79,7 +79,7 @@ class Trial:
     @classmethod
     def across(
         cls, description: str, answers: Answers, fold: np.ndarray, settings: AnalysisSettings
-    ) -> "Trial":
+    ) -> Trial:
         """Cross-validation: each fold is tested by what the other folds taught."""
         _, part = np.unique(fold, return_inverse=True)
 

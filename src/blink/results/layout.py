@@ -16,15 +16,15 @@ class StudyFiles:
     variants: Mapping[str, str] = field(default_factory=dict)
     """Models that are asked in their own way, each with the name of its form of the data sets."""
 
-    def model(self, name: str) -> "ModelFiles":
+    def model(self, name: str) -> ModelFiles:
         return ModelFiles(self, name)
 
-    def dataset(self, name: str) -> "DatasetFiles":
+    def dataset(self, name: str) -> DatasetFiles:
         """`<data set>@<variant>` is that form of it."""
         name, _, variant = name.partition("@")
         return DatasetFiles(self, name, variant)
 
-    def cell(self, model: str, dataset: str) -> "CellFiles":
+    def cell(self, model: str, dataset: str) -> CellFiles:
         """`<model>@<other>` is the model reading the other's responses."""
         model, _, words_of = model.partition("@")
         asked = DatasetFiles(self, dataset, self.variants.get(words_of or model, ""))

@@ -32,7 +32,7 @@ class Receipt:
         RECEIPT.write_json(path, vars(self))
 
     @classmethod
-    def read(cls, path: Path) -> "Receipt | None":
+    def read(cls, path: Path) -> Receipt | None:
         """None if it is missing or damaged."""
         with suppress(OSError, BlinkError, KeyError):
             content = RECEIPT.read_json(path)

@@ -39,7 +39,7 @@ class Store:
         try:
             self.row(key)
             return self.table.provenance(self.path(key))
-        except (FileNotFoundError, NotADirectoryError, Damaged, StopIteration):
+        except FileNotFoundError, NotADirectoryError, Damaged, StopIteration:
             return None
 
     def put(self, key: str, row: Row, provenance: Mapping[str, Any]) -> None:

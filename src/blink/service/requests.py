@@ -2,7 +2,7 @@
 
 from base64 import b64decode
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError
 
@@ -13,8 +13,6 @@ from blink.errors import BlinkError
 from blink.monitor.monitor import Monitor
 from blink.service.limits import Limits, Refusal
 from blink.settings import Settings, first_problem
-
-Body = TypeVar("Body", bound=BaseModel)
 
 # What clients send to ask for nothing special, and what has no bearing on a reply.
 _NEUTRAL = {
@@ -106,7 +104,7 @@ class TraceRequest(_Wanted):
         return _question(monitor, limits, self.images, self.question, self)
 
 
-def parse(kind: type[Body], body: bytes) -> Body:
+def parse[Body: BaseModel](kind: type[Body], body: bytes) -> Body:
     try:
         return kind.model_validate_json(body)
     except ValidationError as error:

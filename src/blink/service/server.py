@@ -47,7 +47,7 @@ def reserve(host: str, port: int) -> socket.socket:
 class Service(uvicorn.Server):
     """`run([socket])` serves until SIGINT or SIGTERM, or until `should_exit` is set."""
 
-    def __init__(self, monitor: "Monitor", limits: Limits, key: str, log_level: str = "info"):
+    def __init__(self, monitor: Monitor, limits: Limits, key: str, log_level: str = "info"):
         from blink.service.app import make_app  # brings in torch
         from blink.service.door import Door
         from blink.service.worker import Worker

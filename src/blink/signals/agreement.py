@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from blink.trace import Trace
 
 
-def agreement(traces: Sequence["Trace"]) -> list[dict[str, float]]:
+def agreement(traces: Sequence[Trace]) -> list[dict[str, float]]:
     """The columns of AGREEMENT for each response, from the others. A lone one has none."""
     if len(traces) < 2:
         return [{} for _ in traces]
@@ -25,7 +25,7 @@ def agreement(traces: Sequence["Trace"]) -> list[dict[str, float]]:
     return found
 
 
-def _same(own: str | None, other: str | None, asked: "Trace") -> bool:
+def _same(own: str | None, other: str | None, asked: Trace) -> bool:
     """As the grader would judge the other answer, if this one were the reference."""
     if not own or not other:
         return False

@@ -17,7 +17,7 @@ RELIANCE_CAVEAT = (
 )
 
 
-def reliance(trace: "Trace") -> dict[str, float]:
+def reliance(trace: Trace) -> dict[str, float]:
     if trace.reliance is None:
         return {}
     early, mid, late = sampled_mean_of(trace.reliance).over(equal_parts(trace.reasoning_span, 3))
@@ -31,7 +31,7 @@ def reliance(trace: "Trace") -> dict[str, float]:
     }
 
 
-def blindfold_drops(trace: "Trace") -> dict[str, float]:
+def blindfold_drops(trace: Trace) -> dict[str, float]:
     """The fall in the whole answer's log-probability under each condition that was run."""
     scored = trace.blindfold or {}
     seeing, answer_length = scored.get("seeing"), len(trace.v[trace.answer_span])

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _NUMBER = re.compile(r"[-+−]?[\d.,]*\d%?")  # as in "-1,200.5"
 
 
-def answer_probability(trace: "Trace") -> dict[str, float]:
+def answer_probability(trace: Trace) -> dict[str, float]:
     """From the token that carries the answer on, so that "The answer is" does not dilute it."""
     span = trace.answer_span
     first = span.start if trace.answer_token is None else trace.answer_token
@@ -34,7 +34,7 @@ def answer_probability(trace: "Trace") -> dict[str, float]:
     }
 
 
-def reasoning_words(trace: "Trace") -> dict[str, float]:
+def reasoning_words(trace: Trace) -> dict[str, float]:
     tokens = trace.response.token_ids[trace.reasoning_span].tolist()
     if not tokens:
         return {}
@@ -48,7 +48,7 @@ def reasoning_words(trace: "Trace") -> dict[str, float]:
     }
 
 
-def kind_of_answer(trace: "Trace") -> dict[str, float]:
+def kind_of_answer(trace: Trace) -> dict[str, float]:
     """These tell easy kinds of question from hard ones, and nothing about this one response."""
     return {
         "guess_rate": 1 / len(trace.choices) if trace.choices else 0,
@@ -62,7 +62,7 @@ def words(text: str) -> set[str]:
     return set(re.findall(r"\d+(?:[.,]\d+)*|[^\W\d]+", text.casefold()))
 
 
-def _answer_in_words(trace: "Trace") -> str:
+def _answer_in_words(trace: Trace) -> str:
     """With choices, the chosen option's text."""
     answer = trace.answer or ""
     return str(dict(zip(LETTERS, trace.choices or (), strict=False)).get(answer, answer))

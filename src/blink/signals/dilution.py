@@ -107,7 +107,7 @@ def window_edges(start: int, end_think: int) -> NDArray[np.int64] | None:
     return np.array([first, first + width, stop - width, stop])
 
 
-def windows(trace: "Trace") -> dict[str, float]:
+def windows(trace: Trace) -> dict[str, float]:
     """Each measure in the early window and in the late one."""
     span = trace.reasoning_span
     if (edges := window_edges(span.start, span.stop - 1)) is None:

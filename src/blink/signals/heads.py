@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 HEAD_PREFIX = "heads."
 
 
-def pack_heads(trace: "Trace") -> str | None:
+def pack_heads(trace: Trace) -> str | None:
     """As in {"answer_20": [0.31, 0.02, …]}: layer 20's heads, as means over the answer."""
     bins, edges = trace.attention.head_bins, trace.attention.head_edges
     if bins is None or edges is None:

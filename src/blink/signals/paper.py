@@ -33,7 +33,7 @@ def reengagement(v: Floats) -> float:
     return float(v[POSITIONS.index("ans_start")] - v[POSITIONS.index("end_think")])
 
 
-def lengths(trace: "Trace") -> dict[str, float]:
+def lengths(trace: Trace) -> dict[str, float]:
     boxed = trace.boxes and trace.attention.rects is not None
     return {
         "length": len(trace.v),
@@ -45,7 +45,7 @@ def lengths(trace: "Trace") -> dict[str, float]:
     }
 
 
-def uncertainty(trace: "Trace") -> dict[str, float]:
+def uncertainty(trace: Trace) -> dict[str, float]:
     return {
         "h_full": span_mean(trace.entropy),
         "h_ans": span_mean(trace.entropy[trace.answer_span]),
@@ -55,7 +55,7 @@ def uncertainty(trace: "Trace") -> dict[str, float]:
     }
 
 
-def at_positions(trace: "Trace") -> dict[str, float]:
+def at_positions(trace: Trace) -> dict[str, float]:
     positions = trace.spans.positions
     exists = positions >= 0
     v, a_bbox = np.full((2, len(POSITIONS)), np.nan)
@@ -74,7 +74,7 @@ def at_positions(trace: "Trace") -> dict[str, float]:
     }
 
 
-def over_reasoning(trace: "Trace") -> dict[str, float]:
+def over_reasoning(trace: Trace) -> dict[str, float]:
     """V at every reasoning token, where Eq. 7 looks at five."""
     dense = trace.measures["v"].over(equal_parts(trace.reasoning_span, len(DENSE)))
     return {"v_thinking_mean": dense.mean(), **dict(zip(DENSE, dense, strict=True))}

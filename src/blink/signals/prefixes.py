@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from blink.trace import Trace
 
 
-def first_tokens(trace: "Trace") -> dict[str, float]:
+def first_tokens(trace: Trace) -> dict[str, float]:
     span = trace.reasoning_span
     counts = np.array([n for n in PREFIX_TOKENS if n <= span.stop - span.start], dtype=int)
     measures = {

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from blink.trace import Trace
 
 Signal = Callable[["Trace"], float | Mapping[str, float | None] | None]
-AnySignal = TypeVar("AnySignal", bound=Signal)
 
 REGISTERED: dict[str, Signal] = {}
 """What `@blink.signal` has registered in this process, outside the files of a configuration."""
@@ -28,7 +27,7 @@ REGISTERED: dict[str, Signal] = {}
 _LOADING: ContextVar[list[Signal]] = ContextVar("loading")
 
 
-def signal(function: AnySignal) -> AnySignal:
+def signal[AnySignal: Signal](function: AnySignal) -> AnySignal:
     """Make a function of a trace into a column that has the function's name.
 
     It returns a number, or None where the trace has none. A mapping gives a column for each key.
@@ -70,7 +69,7 @@ def _run(path: Path) -> list[Signal]:
     return found
 
 
-def own_values(signals: Mapping[str, Signal], trace: "Trace") -> dict[str, float | None]:
+def own_values(signals: Mapping[str, Signal], trace: Trace) -> dict[str, float | None]:
     values: dict[str, float | None] = {}
     for name, function in signals.items():
         who = f"The signal {name}" + (f", on item {trace.id!r}," if trace.id else "")

@@ -36,7 +36,7 @@ SHIPPED: tuple[Shipped, ...] = (
 _NONE_YET = dict.fromkeys((*COUNTS, *SIGNALS))
 
 
-def shipped_values(trace: "Trace") -> dict[str, Any]:
+def shipped_values(trace: Trace) -> dict[str, Any]:
     """How the response ended, and every column of FEATURES that comes from the trace alone."""
     return {
         "termination": trace.spans.termination,
@@ -47,7 +47,7 @@ def shipped_values(trace: "Trace") -> dict[str, Any]:
     }
 
 
-def values_of(functions: Iterable[Shipped], trace: "Trace") -> dict[str, float | None]:
+def values_of(functions: Iterable[Shipped], trace: Trace) -> dict[str, float | None]:
     return {
         column: (int if column in COUNTS else float)(value) if math.isfinite(value) else None
         for function in functions

@@ -57,10 +57,10 @@ class Cell:
         except Undefined as why:
             raise Undefined(f"{self.dataset}: {why}") from why
 
-    def where(self, keep: pl.Expr | np.ndarray) -> "Cell":
+    def where(self, keep: pl.Expr | np.ndarray) -> Cell:
         return Cell(self.model, self.dataset, self.frame.filter(keep), self.settings)
 
-    def select(self, *columns: str) -> "Cell":
+    def select(self, *columns: str) -> Cell:
         """With those of `columns` that there are, and what says which run a row is."""
         kept = cs.by_name("id", "item", "group", "termination", *columns, require_all=False)
         return Cell(self.model, self.dataset, self.frame.select(kept), self.settings)
@@ -75,7 +75,7 @@ class Cell:
         if absent := [name for name in columns if name not in self.frame.columns]:
             raise Undefined(f"the features have no column {', '.join(absent)}")
 
-    def sample(self, *columns: str) -> "Cell":
+    def sample(self, *columns: str) -> Cell:
         """The normal stops that have a value in every one of `columns`."""
         self.require(*columns)
         stopped = self._stopped
@@ -90,7 +90,7 @@ class Cell:
         return Cell(self.model, self.dataset, usable, self.settings)
 
     @cached_property
-    def _stopped(self) -> "Cell":
+    def _stopped(self) -> Cell:
         return self.where(NORMAL_STOP)
 
     def matrix(self, *columns: str) -> np.ndarray:
@@ -164,7 +164,7 @@ class Study:
         baseline: str | None = None,
         steps: Mapping[str, int] | None = None,
         replayed: pl.DataFrame | None = None,
-    ) -> "Study":
+    ) -> Study:
         """`features` and `replayed` are as `read_features` or `tidy` gives them."""
         models = features["model"].unique().sort().to_list()
         for name in (baseline, *(steps or ())):

@@ -82,5 +82,5 @@ class Endpoint:
             return f"{status}: redirects are not followed, so give its final address"
         try:
             return f"{status}: {self.quote(response.json()['error']['message'])}"
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             return status

@@ -190,7 +190,7 @@ class ServerEngine:
     def _understanding(self) -> Iterator[None]:
         try:
             yield
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             raise BlinkError(
                 f"{self._endpoint.name} does not answer as vLLM 0.32 and later do, with token ids "
                 f"and log-probabilities. {self._remedy}"

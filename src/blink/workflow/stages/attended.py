@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Attended:
     """The layers are part of each key. So if others are chosen in the end, `attend` replays."""
 
-    def __init__(self, job: Job, chat: "Chat") -> None:
+    def __init__(self, job: Job, chat: Chat) -> None:
         from blink.models.devices import describe
 
         self.job, self.store = job, Store(job.cell.study.store, ATTENTION)
@@ -33,7 +33,7 @@ class Attended:
             chat.check_layers(known)
             self.layers = known
 
-    def put(self, task: Task, response: Response, reader: "Reader") -> None:
+    def put(self, task: Task, response: Response, reader: Reader) -> None:
         positions = find_spans(response, self.job.model.reasoning_tags).positions
         task = replace(task, response=response, positions=positions)
         key = self.store.key(self.job.identity(task), task.attention_key(self.layers))

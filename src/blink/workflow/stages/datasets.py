@@ -36,7 +36,7 @@ def write_items(dataset: DatasetFiles, recipe: Recipe, state: str) -> None:
     left = dataset.prepared(state)
     try:
         ITEMS.read(left)
-    except (FileNotFoundError, Damaged):
+    except FileNotFoundError, Damaged:
         with TemporaryDirectory() as scratch:
             _prepare(dataset, recipe, Path(scratch, "prompts.parquet"), left)
     ITEMS.write(dataset.items, ITEMS.rows(left), ITEMS.provenance(left), sources(dataset.prompts))

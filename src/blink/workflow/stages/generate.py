@@ -57,7 +57,7 @@ def generate(
     as_made = one_setup(job.cell, made)
     sampled = not words_of and all(task.given is None for task in cell.values())
 
-    def work(chat: "Chat", todo: Todo) -> Work:
+    def work(chat: Chat, todo: Todo) -> Work:
         from blink.generation.engines import choice
         from blink.models.devices import describe
 
@@ -84,12 +84,12 @@ def generate(
 
 
 def _results(
-    chat: "Chat",
+    chat: Chat,
     engine: str,
     settings: GenerationSettings,
     tasks: Mapping[str, Task],
     attended: Attended | None,
-    requests: Iterable["Request"],
+    requests: Iterable[Request],
 ) -> Results:
     """The requests that have a response come first."""
     from blink.generation.engines import choice
@@ -123,9 +123,7 @@ def _results(
             yield request.id, {GENERATIONS.name: row}
 
 
-def _scored(
-    model: "Model", request: "Request", task: Task, settings: GenerationSettings
-) -> Response:
+def _scored(model: Model, request: Request, task: Task, settings: GenerationSettings) -> Response:
     from blink.attention.reliance import score
     from blink.generation.given import given_response
     from blink.models.chat import Unusable

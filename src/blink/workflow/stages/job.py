@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from blink.digests import file_digest
 from blink.errors import BlinkError
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from blink.generation.request import Request
     from blink.models.chat import Chat
 
-T = TypeVar("T")
 Todo = Mapping[Task, Collection[str]]
 """The items that need the model, each with the names of the tables that lack it."""
 Results = Iterator[tuple[str, Mapping[str, Row]]]
@@ -51,7 +50,7 @@ class Part:
 class Work:
     """What a stage does with the items that are missing."""
 
-    results: Callable[[Iterable["Request"]], Results]
+    results: Callable[[Iterable[Request]], Results]
     """It takes requests only as it has room for them."""
     provenance: Mapping[str, Any]
 
@@ -70,7 +69,7 @@ class Job:
     def weights(self) -> Checkpoint:
         return Checkpoint.read(self.cell.model.checkpoint)
 
-    def share(self, items: Iterable[T]) -> Iterator[T]:
+    def share[T](self, items: Iterable[T]) -> Iterator[T]:
         if self.shard_size is None:
             return iter(items)
         start = self.shard * self.shard_size
@@ -80,7 +79,7 @@ class Job:
         """What every result for this item depends on."""
         return [self.weights.revision, self.model.forward_settings(), task.id, task.prompt_key]
 
-    def in_dtype(self, dtype: str | None) -> "Job":
+    def in_dtype(self, dtype: str | None) -> Job:
         """The same job, with `dtype: auto` settled if `dtype` is known."""
         model = self.model.model_copy(update={"dtype": dtype or self.model.dtype})
         return replace(self, model=model)
@@ -88,7 +87,7 @@ class Job:
     def run(
         self,
         parts: Sequence[Part],
-        work: Callable[["Chat", Todo], Work],
+        work: Callable[[Chat, Todo], Work],
         inputs: Sequence[Path] = (),
         *,
         needs_device: bool = True,
@@ -120,9 +119,7 @@ class Job:
             MANIFEST.write_json(self.cell.manifest(part.store.table.name, self.shard), manifest)
         return [part.store.path(key) for part in parts for key in part.tasks]
 
-    def _fill(
-        self, parts: Sequence[Part], todo: Todo, work: Callable[["Chat", Todo], Work]
-    ) -> None:
+    def _fill(self, parts: Sequence[Part], todo: Todo, work: Callable[[Chat, Todo], Work]) -> None:
         from blink.models.chat import Chat
         from blink.models.devices import peak_gigabytes, usable_gpus
 
@@ -164,7 +161,7 @@ def _look_up(parts: Sequence[Part]) -> tuple[Todo, list[Row]]:
     return todo, stored
 
 
-def preloading(tasks: Iterable[Task], pictures: Path, *, ahead: bool) -> Iterator["Request"]:
+def preloading(tasks: Iterable[Task], pictures: Path, *, ahead: bool) -> Iterator[Request]:
     """`ahead` has a thread decode the next pictures. Beside a model on a CPU, no core is spare."""
     if not ahead:
         yield from (task.request(pictures) for task in tasks)

@@ -26,7 +26,7 @@ Read = Callable[["Model", "Prompt", Task, Collection[str]], Mapping[str, Row]]
 
 
 def calibrate(job: Job, system_prompt: str | None) -> list[Path]:
-    def read(model: "Model", prompt: "Prompt", *_: Any) -> Mapping[str, Row]:
+    def read(model: Model, prompt: Prompt, *_: Any) -> Mapping[str, Row]:
         from blink.attention.replay import calibrate
 
         return {CALIBRATION.name: calibrate(model, prompt)}
@@ -39,7 +39,7 @@ def calibrate(job: Job, system_prompt: str | None) -> list[Path]:
 def attend(job: Job, layers: list[int], reliance_samples: int | Literal["all"]) -> list[Path]:
     """Attention for every item. Reliance, which shares its pass, for the first questions."""
 
-    def read(model: "Model", prompt: "Prompt", task: Task, tables: Collection[str]) -> Row:
+    def read(model: Model, prompt: Prompt, task: Task, tables: Collection[str]) -> Row:
         from blink.attention.reliance import reliance
         from blink.attention.replay import replay, replay_and_score
 
@@ -74,7 +74,7 @@ def blindfold(job: Job, samples: int) -> list[Path]:
     """Replay the first `samples` items that stopped normally, with reasoning and an answer."""
     boxes = read_boxes(job.cell.dataset.boxes)
 
-    def read(model: "Model", prompt: "Prompt", task: Task, _: Any) -> Row:
+    def read(model: Model, prompt: Prompt, task: Task, _: Any) -> Row:
         from blink.attention.blindfold import blindfold
 
         assert task.response and task.positions is not None
@@ -130,7 +130,7 @@ def _run(
     """With `layers`, and only attention to be read, the model is loaded no further than those."""
     settings = GenerationSettings(system_prompt=system_prompt)
 
-    def work(chat: "Chat", todo: Todo) -> Work:
+    def work(chat: Chat, todo: Todo) -> Work:
         from blink.models.devices import describe
         from blink.models.model import Model
 
@@ -138,7 +138,7 @@ def _run(
         model = Model.load(chat, layers if attention_only else None)
         tasks = {task.id: task for task in todo}
 
-        def results(requests: Iterable["Request"]) -> Results:
+        def results(requests: Iterable[Request]) -> Results:
             for request in requests:
                 task = tasks[request.id]
                 rows = _read_one(model, request, task, todo[task], read, settings)
@@ -150,8 +150,8 @@ def _run(
 
 
 def _read_one(
-    model: "Model",
-    request: "Request",
+    model: Model,
+    request: Request,
     task: Task,
     tables: Collection[str],
     read: Read,

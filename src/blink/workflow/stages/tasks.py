@@ -38,7 +38,7 @@ class Task:
     skipped: str | None = None
     """Why there is none."""
 
-    def request(self, pictures: Path) -> "Request":
+    def request(self, pictures: Path) -> Request:
         from blink.generation.request import Request
         from blink.models.chat import Picture
 

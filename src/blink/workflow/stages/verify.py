@@ -41,7 +41,7 @@ def verify(job: Job, samples: int, shards: int) -> list[Path]:
         ATTENTION.provenance(attention)["dtype"],
     }
 
-    def read(model: "Model", prompt: "Prompt", task: Task, _: Any) -> Row:
+    def read(model: Model, prompt: Prompt, task: Task, _: Any) -> Row:
         from blink.attention.verify import compare, judge
         from blink.models.devices import placement
 
