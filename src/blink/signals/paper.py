@@ -41,7 +41,7 @@ def lengths(trace: Trace) -> dict[str, float]:
         "answer_length": len(trace.v[trace.answer_span]),
         "prompt_length": trace.attention.prompt_length,
         "visual_tokens": len(trace.evidence),
-        "evidence_tokens": trace.evidence.sum() if boxed else np.nan,
+        "evidence_tokens": int(trace.evidence.sum()) if boxed else np.nan,
     }
 
 
@@ -49,7 +49,7 @@ def uncertainty(trace: Trace) -> dict[str, float]:
     return {
         "h_full": span_mean(trace.entropy),
         "h_ans": span_mean(trace.entropy[trace.answer_span]),
-        "h_max": np.fmax.reduce(trace.entropy, initial=np.nan),
+        "h_max": float(np.fmax.reduce(trace.entropy, initial=np.nan)),
         "perplexity": np.exp(-span_mean(trace.logprob)),
         "margin": span_mean(trace.response.margin),
     }

@@ -67,7 +67,7 @@ def percentile_interval(draws: np.ndarray, groups: float, alpha: float) -> Inter
             f"no interval: the value is undefined in {failed.sum()} of {len(draws)} resamples, "
             f"too many for {groups:.0f} groups"
         )
-    beyond = min((ordered <= 0).sum(), (ordered >= 0).sum()) + failed.sum()
+    beyond = float(min((ordered <= 0).sum(), (ordered >= 0).sum()) + failed.sum())
     share = min(max(beyond, 0.5) / len(draws), 0.5)
     p = 2 * stdtr(freedom, ndtri(share) / stretch)
     return Interval(float(ordered[outside]), float(ordered[-1 - outside]), float(p))

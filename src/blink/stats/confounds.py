@@ -71,7 +71,7 @@ def length_confound(study: Study) -> Iterator[Row]:
                     items = target.sample("correct", *fitted.features)
                     items.require_classes(3)
                 found.append(
-                    (*permutation_importance(fitted, items), (fitted.slopes[:, 1] > 0).sum())
+                    (*permutation_importance(fitted, items), int((fitted.slopes[:, 1] > 0).sum()))
                 )
         everything += found
         gaps += [row["reason"]] if "reason" in row else []

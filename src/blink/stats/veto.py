@@ -94,7 +94,7 @@ def _over_transfers(
             slopes.append(split_probes(source, "entropy").slopes[:, 0])
     if not slopes:
         raise Undefined("no other data set supports a probe")
-    return np.where(np.less(slopes, 0), measure(target["h_full"]), measure(-target["h_full"]))
+    return np.where(np.array(slopes) < 0, measure(target["h_full"]), measure(-target["h_full"]))
 
 
 @table(

@@ -52,7 +52,7 @@ def accept(
             f"Item {draft.name}: vLLM's prompt of {len(prompt_ids)} tokens differs from blink's of "
             f"{len(expected)}, first at token {first}. {remedy}"
         )
-    if np.isnan(top).any():
+    if np.isnan(np.asarray(top)).any():
         raise BlinkError(f"Item {draft.name}: the model's output is NaN. Try another `dtype`.")
     budget = draft.budget
     draft.extend(token_ids, logprobs, top)
