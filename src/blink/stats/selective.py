@@ -10,7 +10,7 @@ ECE_BINS = 10
 
 def portion(share: float | np.ndarray, total: float | np.ndarray) -> np.ndarray:
     """The nearest whole number of items, with halves rounded up."""
-    return np.floor(share * total + 0.5 + 1e-9)
+    return np.asarray(np.floor(share * total + 0.5 + 1e-9))
 
 
 class Ranking:
