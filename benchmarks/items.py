@@ -30,7 +30,7 @@ def configuration(items: Path, samples: int, interventions: bool) -> dict:
     """The demo's model and prompts, with no model work that the script does not do too."""
     demo = yaml.safe_load((ROOT / "config/demo.yaml").read_bytes())
     plain = demo["models"]["smolvlm-256m"] | {"layers": list(range(20, 26))}
-    models = {"plain": plain | {"opener": "The image shows"}}
+    models = {"plain": plain | {"opener": "The image shows", "reasoning_tokens": 64}}
     study = {"name": "items", "datasets": ["items"], "calibration": "find_label"}
     if interventions:
         models |= {name: {"extends": "plain", **own} for name, own in INTERVENTIONS.items()}

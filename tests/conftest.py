@@ -6,6 +6,8 @@ import pytest
 # Tests run side by side, one to a core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("POLARS_MAX_THREADS", "1")
+# Hundreds of jobs import blink, and each would compile it anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 

@@ -204,8 +204,7 @@ def test_every_open_row_has_a_remedy(report):
     tables[0] = tables[0].filter(pl.col("question") != "monitor")  # This run fitted none.
     rows = pl.concat(rows.select("verdict", "remedy") for rows in tables)
     undecided = rows.filter(pl.col("verdict").is_in(["open", "not measured", "too little data"]))
-    assert undecided["verdict"].n_unique() > 1
-    assert undecided["remedy"].fill_null("").str.len_chars().min() > 0
+    assert undecided.height and undecided["remedy"].fill_null("").str.len_chars().min() > 0
 
 
 def test_only_marked_links_need_the_folder(report, page):

@@ -10,7 +10,6 @@ from tests.browser import browser, page  # noqa: F401
 def snakemake_report(finished, tmp_path_factory):
     folder = tmp_path_factory.mktemp("snakemake_report")
     study = finished.copy(folder / "study")
-    study.configure(analysis={"coverage": 0.85, "veto_rate": 0.07})
     study.run("--report", folder / "report.html")
     return folder / "report.html"
 
@@ -37,7 +36,7 @@ def test_snakemakes_report_shows_verdicts_thresholds_and_cells(snakemake_report,
     open_category(page, snakemake_report, "Monitoring")
     veto = page.locator("tbody tr", has_text="turn away answers that looked least").first
     veto.locator("a[iconname=information-circle]").click()
-    page.get_by_text("Entropy accepts 85% of the answers. The veto swaps the 7%").wait_for()
+    page.get_by_text("Entropy accepts 90% of the answers. The veto swaps the 5%").wait_for()
 
     open_category(page, snakemake_report, "Examples from each cell", "glm4v")
     assert page.locator("tbody tr").first.inner_text().split() == ["glm4v", "charts"]
