@@ -10,6 +10,7 @@ import runpy
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import ModuleType
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["snakemake.cli", "pyarrow.parquet", "PIL.Image", "pydantic.main"])
@@ -17,10 +18,14 @@ _FORKS.set_forkserver_preload(["snakemake.cli", "pyarrow.parquet", "PIL.Image", 
 
 def snakemake(arguments, environment):
     """Its exit status, and all that it printed."""
+    from pytest import MonkeyPatch  # The forks import this file, and do not need it.
+
     with TemporaryDirectory() as scratch:
         log = Path(scratch, "log")
         process = _FORKS.Process(target=_become, args=(arguments, environment, log))
-        process.start()
+        with MonkeyPatch.context() as patch:  # The fork would import the main script again.
+            patch.setitem(sys.modules, "__main__", ModuleType("__main__"))
+            process.start()
         process.join()
         return process.exitcode, log.read_text()
 
