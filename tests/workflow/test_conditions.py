@@ -125,6 +125,14 @@ def test_an_edited_signal_reruns_no_model_and_more_responses_keep_the_stored(com
     assert study.run("results/tiny/cells/base/a/generations.parquet").items["generations"] == 6
 
 
+def test_no_job_is_lost_when_the_baselines_layers_are_chosen_again(compared, tmp_path):
+    study = compared.copy(tmp_path / "study")
+    study.configure(study={"models": ["base", "tuned"]}, reliance={"samples": 0})
+    (study.results / "datasets/boxed/boxes.parquet").unlink()
+    study.run("all_features")
+    assert blink.open_study(study.results).features["reliance_mean"].count() == 0
+
+
 def test_responses_that_come_with_the_items_are_read_in_place_of_sampling(small):
     path = small.folder / "data/a/items.jsonl"
     item = json.loads(path.read_text().splitlines()[0])

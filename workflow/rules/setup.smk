@@ -130,6 +130,13 @@ def remove_what_this_run_outdates():
     remove_outdated(RESULTS, changing, {str(f) for job in workflow.dag.jobs for f in job.output})
 
 
+def see_checkpoints_through():
+    """Snakemake plans anew after each checkpoint, and may then drop one that follows the
+    baseline's. The jobs that wait for it would never learn their layers."""
+    due = [job for job in workflow.dag.needrun_jobs() if job.is_checkpoint]
+    workflow.dag.forcefiles.update(file for job in due for file in job.output)
+
+
 def hush_scheduler():
     """`--quiet rules` leaves the count of steps and the jobs' own words, without these between."""
     chatter = ("Select jobs", "Execute ", "Finished jobid", "Updating checkpoint")
