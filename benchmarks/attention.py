@@ -38,25 +38,25 @@ def agree(model, found, expected):
         raise SystemExit("blink and the baseline disagree.")
 
 
-def reader(folder, shape, tokens=2048, visual=300, paper=False, rounds=2, **settings):
+def reader(folder, shape, tokens=2048, visual=300, paper=False, peer=True, rounds=2, **settings):
     model = random_model(shape, folder, whole=paper, **settings)
     shown, layers = picture(model, visual), model.chat.settings.layers
     prompt = prompt_for(model, pictures=[shown])
     token_ids, positions = made_up(tokens)
     afresh(model, replay.replay, shown, *made_up(16), layers)  # warms up
-    peer = partial(baselines.peer, model, prompt, token_ids, layers)
-    floor = partial(baselines.floor, model, prompt, token_ids[:-1], max(layers))
     contenders = {
         "blink": partial(afresh, model, replay.replay, shown, *made_up(tokens), layers),
-        "floor": floor,
-        "peer": peer,
+        "floor": partial(baselines.floor, model, prompt, token_ids[:-1], max(layers)),
     }
+    if peer:
+        contenders["peer"] = partial(baselines.peer, model, prompt, token_ids, layers)
     if paper:
         contenders["paper"] = partial(baselines.paper, model, prompt, token_ids, positions, layers)
     title = f"attention: {shape}, {prompt.visual.sum()} visual tokens, {tokens} generated"
     runs = race(title, contenders, rounds)
     found = runs["blink"].result.image
-    agree(model, found, runs["peer"].result)
+    if peer:
+        agree(model, found, runs["peer"].result)
     if paper:
         agree(model, found[positions], runs["paper"].result)
 

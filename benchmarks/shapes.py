@@ -90,9 +90,12 @@ SHAPES = {
 
 def configure(shape: str, depth: int | None = None):
     family, text, vision, _ = SHAPES[shape]
-    processor, config = tiny.build(
-        family, text | {"num_hidden_layers": depth or text["num_hidden_layers"]}, vision
-    )
+    if depth:
+        text = text | {"num_hidden_layers": depth}
+        if family == "gemma4":  # Only the layers from 15 on share earlier keys.
+            text |= {"layer_types": text["layer_types"][:depth]}
+            text |= {"num_kv_shared_layers": max(0, depth - 15)}
+    processor, config = tiny.build(family, text, vision)
     images = processor.image_processor
     if family == "idefics3":
         images.size, images.max_image_size = {"longest_edge": 2048}, {"longest_edge": 512}
@@ -104,7 +107,7 @@ def configure(shape: str, depth: int | None = None):
 
 def random_model(shape: str, folder: Path, *, whole: bool, **settings) -> Model:
     """`whole` keeps the LM head and the layers after the last grounding layer."""
-    layers = list(SHAPES[shape][3])
+    layers = list(settings.pop("layers", SHAPES[shape][3]))
     processor, config = configure(shape, None if whole else max(layers) + 1)
     processor.save_pretrained(folder)
     config.save_pretrained(folder)
