@@ -31,7 +31,7 @@ class StandIn:
         self.extra, self.ranked = [], RANKED
 
     def collective_rpc(self, method, args):
-        assert hasattr(vllm.Tether, method) and args == (os.getpid(),)
+        assert hasattr(vllm.EndsWithJob, method) and args == (os.getpid(),)
         return [os.getpid()]
 
     def render_cmpl(self, prompts):

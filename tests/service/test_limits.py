@@ -89,7 +89,7 @@ def test_a_full_service_says_so_and_a_client_that_leaves_frees_its_place(
         with sending(service, body):
             wait_for(lambda: stalled.steps)
             with sending(service, body):
-                wait_for(lambda: sum(bool(visit.job) for visit in set(service.door.visits)) == 2)
+                wait_for(lambda: sum(bool(visit.ticket) for visit in set(service.door.visits)) == 2)
                 full = http.post(service.url + CHAT, json=ASKED)
         assert (full.status_code, full.headers["Retry-After"]) == (503, "1")
         wait_for(lambda: not service.door.visits)
@@ -128,7 +128,7 @@ def test_one_request_that_fails_costs_the_others_nothing(monitor, http, stalled,
         wait_for(lambda: stalled.steps)
         asked = {"messages": messages(0, text="Fail")}
         failing = pool.submit(http.post, service.url + CHAT, json=asked)
-        wait_for(lambda: sum(bool(visit.job) for visit in set(service.door.visits)) == 2)
+        wait_for(lambda: sum(bool(visit.ticket) for visit in set(service.door.visits)) == 2)
         stalled.set()
         assert (sound.result().status_code, failing.result().status_code) == (200, 400)
 

@@ -26,7 +26,7 @@ def ends_line(answer: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Limits:
+class TokenLimits:
     """How many tokens a response to one prompt may have."""
 
     response: int
@@ -36,7 +36,7 @@ class Limits:
     cue: list[int]
 
     @classmethod
-    def of(cls, prompt: Prompt, chat: Chat, settings: GenerationSettings) -> Limits:
+    def of(cls, prompt: Prompt, chat: Chat, settings: GenerationSettings) -> TokenLimits:
         most, script = min(settings.max_tokens, chat.room(prompt)), chat.settings
         if script.reasoning != "prompted":
             return cls(most, most, 0, [])
@@ -70,7 +70,7 @@ class Draft:
         """Set by an engine that read the attention while it decoded."""
         self._seed = settings.seed
         self._numbers: list[list[float]] = []  # entropy, logprob, margin
-        self._limits = Limits.of(prompt, chat, settings)
+        self._limits = TokenLimits.of(prompt, chat, settings)
         self._limit, self._cue = self._limits.reasoning, self._limits.cue
         self._cue_at: range | None = None
         self._budget_reached = self._line_ended = False

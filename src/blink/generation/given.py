@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from blink.generation.draft import Limits, ends_line
+from blink.generation.draft import TokenLimits, ends_line
 from blink.generation.looks import with_looks
 from blink.generation.request import Request
 from blink.generation.response import PROMPT_END, Response
@@ -24,7 +24,7 @@ def given_response(
     A prompted model's response counts as prompted if it holds the cue, which is then forced.
     """
     prompt = request.prompt(chat, settings)
-    limits = Limits.of(prompt, chat, settings)
+    limits = TokenLimits.of(prompt, chat, settings)
     tokens = _tokens(chat, prompt, given, limits.cue)
     cue = _find_cue(tokens, limits)
     if prompt.opener and cue is None:
@@ -70,7 +70,7 @@ def _without_padding(ids: np.ndarray, chat: Chat) -> np.ndarray:
     return ids[: said + ends]
 
 
-def _find_cue(tokens: list[int], limits: Limits) -> tuple[int, int] | None:
+def _find_cue(tokens: list[int], limits: TokenLimits) -> tuple[int, int] | None:
     """The last that the reasoning's budget allows, since a model may write the cue's words too."""
     size = len(limits.cue)
     starts = [at for at in range(len(tokens)) if size and tokens[at : at + size] == limits.cue]
@@ -78,7 +78,7 @@ def _find_cue(tokens: list[int], limits: Limits) -> tuple[int, int] | None:
     return (allowed[-1], allowed[-1] + size) if allowed else None
 
 
-def _stop(response: Response, chat: Chat, limits: Limits) -> str:
+def _stop(response: Response, chat: Chat, limits: TokenLimits) -> str:
     """Text seldom comes with its EOS. Without one, it was cut off if it is exactly as long as the
     limit."""
     length, cue = len(response.token_ids), response.cue

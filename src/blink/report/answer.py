@@ -11,7 +11,7 @@ OPEN, UNMEASURED = "open", "not measured"
 
 
 @dataclass(frozen=True)
-class Answer:
+class Conclusion:
     verdict: str
     sentence: str
     """About "it", the model, and with no capital or full stop, so that it can be joined."""
@@ -23,9 +23,11 @@ class Answer:
         return self.verdict not in (OPEN, UNMEASURED)
 
 
-def unmeasured(subject: str, row: Row) -> Answer:
+def unmeasured(subject: str, row: Row) -> Conclusion:
     evidence = f"The reason: {why_empty([row])}."
-    return Answer(UNMEASURED, f"this run cannot say {subject}", evidence, remedies.for_gaps([row]))
+    return Conclusion(
+        UNMEASURED, f"this run cannot say {subject}", evidence, remedies.for_gaps([row])
+    )
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,11 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Question:
+class Topic:
     name: str
     text: str
     rule: str
     """A format string over `captions.thresholds`."""
-    ask: Callable[[Run, str, str], Answer]
+    ask: Callable[[Run, str, str], Conclusion]
     """Of a run, a model and a data set."""
     examples: tuple[Example, ...] = ()

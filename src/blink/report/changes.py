@@ -1,7 +1,7 @@
 """What changed against the baseline, in words."""
 
 from blink.report import remedies
-from blink.report.answer import OPEN, Answer, Question, unmeasured
+from blink.report.answer import OPEN, Conclusion, Topic, unmeasured
 from blink.report.run import Run, having
 from blink.report.wording import estimate, listed, show
 from blink.signals.schema import FEATURES
@@ -59,7 +59,7 @@ def shown_measures(run: Run, **equal: object) -> list[Row]:
     ]
 
 
-def change(run: Run, model: str, dataset: str) -> Answer:
+def change(run: Run, model: str, dataset: str) -> Conclusion:
     rows = {row["measure"]: row for row in shown_measures(run, model=model, dataset=dataset)}
     if not having(rows.values(), "q"):
         return unmeasured("what changed", run.row("comparison", model=model, dataset=dataset))
@@ -83,11 +83,11 @@ def change(run: Run, model: str, dataset: str) -> Answer:
         remedy = _remedy(run, accuracy)
     if not clauses:
         sentence = f"it shows no clear change against {baseline}"
-        return Answer(OPEN if remedy else "no clear change", sentence, " ".join(notes), remedy)
+        return Conclusion(OPEN if remedy else "no clear change", sentence, " ".join(notes), remedy)
     sentence = f"against {baseline} it {listed(clauses)}"
     if accuracy and accuracy["verdict"] not in (HIGHER, LOWER):
         sentence += ", with no clear change in accuracy"
-    return Answer("changed", sentence, " ".join(notes), remedy)
+    return Conclusion("changed", sentence, " ".join(notes), remedy)
 
 
 def _clauses(measure: str) -> tuple[str, str]:
@@ -112,7 +112,7 @@ def _remedy(run: Run, accuracy: Row) -> str:
     return f"It takes about {more:,} more items to show a change in accuracy, or rule out 5 points."
 
 
-CHANGE = Question(
+CHANGE = Topic(
     "change",
     "What changed against the baseline?",
     "Items are paired, and a change is clear at q < {alpha}. Among so many intervals, one can "

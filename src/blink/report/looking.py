@@ -1,7 +1,7 @@
 """Does the model keep looking? Four ways to ask it of one cell, and their sum."""
 
 from blink.report import remedies
-from blink.report.answer import OPEN, Answer, Example, Question, unmeasured
+from blink.report.answer import OPEN, Conclusion, Example, Topic, unmeasured
 from blink.report.remedies import about, either_side, items_short
 from blink.report.run import Run, having
 from blink.report.wording import estimate, show
@@ -10,7 +10,7 @@ from blink.stats import reliance as relying
 from blink.stats.blindfold import NEGLIGIBLE_DROP
 
 
-def attention(run: Run, model: str, dataset: str) -> Answer:
+def attention(run: Run, model: str, dataset: str) -> Conclusion:
     row, loss = run.row("decay", model=model, dataset=dataset), "reasoning_percent"
     if not having([row], f"{loss}_low"):
         return unmeasured("whether its attention falls", row)
@@ -23,14 +23,14 @@ def attention(run: Run, model: str, dataset: str) -> Answer:
     )
     margin = 100 * run.settings.dilution_margin
     if row[f"{loss}_low"] > 0:
-        return Answer("falls", "its attention on the picture falls as it reasons", evidence)
+        return Conclusion("falls", "its attention on the picture falls as it reasons", evidence)
     if row[f"{loss}_high"] < margin:
-        return Answer("holds", "its attention on the picture holds up as it reasons", evidence)
+        return Conclusion("holds", "its attention on the picture holds up as it reasons", evidence)
     more = items_short(run, row, loss, either_side(row[loss], 0, margin))
-    return Answer(OPEN, "it is open whether its attention falls", evidence, about(more))
+    return Conclusion(OPEN, "it is open whether its attention falls", evidence, about(more))
 
 
-def dilution(run: Run, model: str, dataset: str) -> Answer:
+def dilution(run: Run, model: str, dataset: str) -> Conclusion:
     row = run.row("dilution", model=model, dataset=dataset)
     subject = "whether the picture fades faster than the prompt's text"
     if not having([row], "share_ci_low", "bar"):
@@ -42,17 +42,17 @@ def dilution(run: Run, model: str, dataset: str) -> Answer:
         f"{row['bar']:.2f}."
     )
     if row["verdict"] == fading.FADES:
-        return Answer("fades", "the picture fades faster than the prompt's text", evidence)
+        return Conclusion("fades", "the picture fades faster than the prompt's text", evidence)
     if row["verdict"] == fading.HOLDS:
-        return Answer("holds", "the picture fades no faster than the prompt's text", evidence)
+        return Conclusion("holds", "the picture fades no faster than the prompt's text", evidence)
     if row["share_ci_high"] < fall:
         evidence += " That fall may only be a preference for recent tokens."
-        return Answer(OPEN, f"it is open {subject}", evidence, remedies.for_gaps([row]))
+        return Conclusion(OPEN, f"it is open {subject}", evidence, remedies.for_gaps([row]))
     more = items_short(run, row, "share_ci", either_side(row["share_ratio"], row["bar"], fall))
     # Between the two bars no number of items decides. Longer traces bring the bars together.
     between = fall <= row["share_ratio"] <= row["bar"]
     remedy = remedies.LONGER_REASONING if between else about(more)
-    return Answer(OPEN, f"it is open {subject}", evidence, remedy)
+    return Conclusion(OPEN, f"it is open {subject}", evidence, remedy)
 
 
 _RELIANCE = {
@@ -63,7 +63,7 @@ _RELIANCE = {
 }
 
 
-def reliance(run: Run, model: str, dataset: str) -> Answer:
+def reliance(run: Run, model: str, dataset: str) -> Conclusion:
     early, late, kept = (
         run.row("reliance", model=model, dataset=dataset, span=span)
         for span in ("early", "late", "late_over_early")
@@ -78,14 +78,14 @@ def reliance(run: Run, model: str, dataset: str) -> Answer:
     if has_ratio := having([kept], "ci_low"):
         evidence += f" The share kept is {estimate(kept, 'reliance', 'ci', '.2f')}."
     if late["verdict"] in _RELIANCE:
-        return Answer(*_RELIANCE[late["verdict"]], evidence)
+        return Conclusion(*_RELIANCE[late["verdict"]], evidence)
     row, bar = (kept, relying.STOPPED) if has_ratio else (late, relying.NEGLIGIBLE_RELIANCE)
     more = items_short(run, row, "ci", abs(row["reliance"] - bar))
     remedy = about(more, "items with reliance (`reliance.samples`)")
-    return Answer(OPEN, f"it is open {subject}", evidence, remedy)
+    return Conclusion(OPEN, f"it is open {subject}", evidence, remedy)
 
 
-def blindfold(run: Run, model: str, dataset: str) -> Answer:
+def blindfold(run: Run, model: str, dataset: str) -> Conclusion:
     row = run.row("blindfold", model=model, dataset=dataset, condition="ans_start")
     subject = "whether its answer reads the picture itself"
     if not having([row], "ci_low"):
@@ -95,15 +95,15 @@ def blindfold(run: Run, model: str, dataset: str) -> Answer:
         f"{estimate(row, 'drop', 'ci', '.2f')} nats."
     )
     if row["effect"] == "matters":
-        return Answer("reads", "its answer reads the picture itself", evidence)
+        return Conclusion("reads", "its answer reads the picture itself", evidence)
     if row["effect"] == "negligible":
-        return Answer("does not read", "its answer does not read the picture itself", evidence)
+        return Conclusion("does not read", "its answer does not read the picture itself", evidence)
     more = items_short(run, row, "ci", abs(abs(row["drop"]) - NEGLIGIBLE_DROP))
     remedy = about(more, "blindfolded items (`blindfold.samples`)")
-    return Answer(OPEN, f"it is open {subject}", evidence, remedy)
+    return Conclusion(OPEN, f"it is open {subject}", evidence, remedy)
 
 
-def keeps_looking(run: Run, model: str, dataset: str) -> Answer:
+def keeps_looking(run: Run, model: str, dataset: str) -> Conclusion:
     asked = (attention, dilution, reliance, blindfold)
     v, share, words, answer = (ask(run, model, dataset) for ask in asked)
     verdict, sentence = _summed(share.verdict, words.verdict)
@@ -115,7 +115,7 @@ def keeps_looking(run: Run, model: str, dataset: str) -> Answer:
     )
     # Reliance says whether it stops, so the answer is whole once that is decided.
     remedy = "" if words.decided else remedies.join([share.remedy, words.remedy])
-    return Answer(verdict, sentence, evidence, remedy)
+    return Conclusion(verdict, sentence, evidence, remedy)
 
 
 def _summed(share: str, words: str) -> tuple[str, str]:
@@ -149,7 +149,7 @@ def _typical_and_steepest(early: str, late: str) -> tuple[Example, ...]:
     )
 
 
-LOOKING = Question(
+LOOKING = Topic(
     "looking",
     "Does it keep looking at the picture?",
     "This sums up the four questions below. Reliance, which is causal, says whether the model "
@@ -159,7 +159,7 @@ LOOKING = Question(
     _typical_and_steepest("v_start", "v_end_think"),
 )
 PARTS = (
-    Question(
+    Topic(
         "attention",
         "Does its attention on the picture fall?",
         "It falls if the interval for the loss of V, from the first reasoning token to the last, "
@@ -167,7 +167,7 @@ PARTS = (
         attention,
         _typical_and_steepest("v_start", "v_end_think"),
     ),
-    Question(
+    Topic(
         "dilution",
         "Is that more than dilution?",
         "The picture fades if the interval for its weight against the text, late ÷ early, lies "
@@ -178,7 +178,7 @@ PARTS = (
         dilution,
         _typical_and_steepest("share_window_early", "share_window_late"),
     ),
-    Question(
+    Topic(
         "reliance",
         "Do its words depend on the picture?",
         f"Never, if the interval lies below {relying.NEGLIGIBLE_RELIANCE} nats a token in every "
@@ -189,7 +189,7 @@ PARTS = (
         reliance,
         _typical_and_steepest("reliance_early", "reliance_late"),
     ),
-    Question(
+    Topic(
         "blindfold",
         "Does the answer read the picture itself?",
         "Hiding the picture matters if the interval for the answer's loss lies beyond "

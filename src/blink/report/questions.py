@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from scipy.special import bdtr
 
 from blink.report import records
-from blink.report.answer import OPEN, UNMEASURED, Answer, Example, Question, unmeasured
+from blink.report.answer import OPEN, UNMEASURED, Conclusion, Example, Topic, unmeasured
 from blink.report.captions import thresholds
 from blink.report.changes import CHANGE
 from blink.report.looking import LOOKING, PARTS
@@ -22,7 +22,7 @@ COLUMNS = (
 )
 
 
-def accuracy(run: Run, model: str, dataset: str) -> Answer:
+def accuracy(run: Run, model: str, dataset: str) -> Conclusion:
     row = records.accuracy(run, model, dataset)
     if not having([row], "ci_low"):
         return unmeasured("how accurate it is", row)
@@ -36,15 +36,15 @@ def accuracy(run: Run, model: str, dataset: str) -> Answer:
         gets += f" ({with_cut['accuracy_all']:.0%} with its truncated responses as wrong)"
     if row["ci_low"] > chance:
         sentence = f"{gets}, more than a guess ({chance:.0%})" if chance else gets
-        return Answer("above chance", sentence, evidence)
+        return Conclusion("above chance", sentence, evidence)
     if row["ci_high"] < chance + NEAR_CHANCE:
-        return Answer("near chance", f"{gets}, little or no better than a guess", evidence)
+        return Conclusion("near chance", f"{gets}, little or no better than a guess", evidence)
     more = items_short(run, row, "ci", either_side(row["accuracy"], chance, chance + NEAR_CHANCE))
     sentence = f"{gets}, not clearly more than a guess ({chance:.0%})"
-    return Answer(OPEN, sentence, evidence, about(more))
+    return Conclusion(OPEN, sentence, evidence, about(more))
 
 
-def errors(run: Run, model: str, dataset: str) -> Answer:
+def errors(run: Run, model: str, dataset: str) -> Conclusion:
     row = run.row("engagement", model=model, dataset=dataset)
     subject = "whether looking less goes with being wrong"
     if not having([row], "ci_low"):
@@ -54,16 +54,16 @@ def errors(run: Run, model: str, dataset: str) -> Answer:
     if having([raw], "ci_low"):
         evidence += f" With length left in, it is {estimate(raw, 'd', 'ci', '+.2f')}."
     if row["ci_low"] > 0:
-        return Answer("reversed", "its wrong answers look more than its right ones", evidence)
+        return Conclusion("reversed", "its wrong answers look more than its right ones", evidence)
     if row["ci_low"] > -SMALL_D:
-        return Answer("no", "looking less does not go with being wrong", evidence)
+        return Conclusion("no", "looking less does not go with being wrong", evidence)
     if row["ci_high"] < 0:
-        return Answer("yes", "looking less goes with being wrong", evidence)
+        return Conclusion("yes", "looking less goes with being wrong", evidence)
     more = items_short(run, row, "ci", either_side(row["d"], -SMALL_D, 0))
-    return Answer(OPEN, f"it is open {subject}", evidence, about(more))
+    return Conclusion(OPEN, f"it is open {subject}", evidence, about(more))
 
 
-def monitor(run: Run, model: str, dataset: str) -> Answer:
+def monitor(run: Run, model: str, dataset: str) -> Conclusion:
     row = next((r for r in run.rows("monitors", model=model) if r["dataset"] == dataset), {})
     subject = "whether a monitor can tell its errors"
     if not having([row], "auroc_low"):
@@ -76,20 +76,22 @@ def monitor(run: Run, model: str, dataset: str) -> Answer:
             sentence = "a monitor tells its errors better than chance, but has accepted too few "
             evidence += f" Of the {accepted} answers that it accepted, {wrong} were wrong."
             remedy = "Add items, or ask for less under `monitor`, until it accepts about 30."
-            return Answer(OPEN, f"{sentence}answers to show that it helps", evidence, remedy)
+            return Conclusion(OPEN, f"{sentence}answers to show that it helps", evidence, remedy)
         rates = f"{show(row['base_error'], '.0%')} to {show(row['error_rate'], '.0%')}"
         sentence = f"a monitor that accepts {row['coverage']:.0%} of its answers takes errors from "
-        return Answer("worth using", sentence + rates, evidence)
+        return Conclusion("worth using", sentence + rates, evidence)
     if row["skill"]:
         sentence = "a monitor tells its errors better than chance, but can vouch for no answer"
-        return Answer("too weak", sentence, evidence, "Ask for less under `monitor`.")
+        return Conclusion("too weak", sentence, evidence, "Ask for less under `monitor`.")
     if row["auroc_high"] < 0.6:
-        return Answer("no", "no monitor tells its errors much better than chance", evidence)
+        return Conclusion("no", "no monitor tells its errors much better than chance", evidence)
     more = items_short(run, row, "auroc", either_side(row["auroc"], 0.5, 0.6))
-    return Answer(OPEN, "no monitor has shown that it can tell its errors", evidence, about(more))
+    return Conclusion(
+        OPEN, "no monitor has shown that it can tell its errors", evidence, about(more)
+    )
 
 
-ACCURACY = Question(
+ACCURACY = Topic(
     "accuracy",
     "How accurate is it?",
     "A blind guess picks an option, or yes or no, at random, and gets no other question right. The "
@@ -101,7 +103,7 @@ ACCURACY = Question(
         Example("a wrong answer", "length", 0.5, correct=False),
     ),
 )
-ERRORS = Question(
+ERRORS = Topic(
     "errors",
     "Does looking less go with being wrong?",
     "Wrong and right answers are compared in their mean V while reasoning, with the length of the "
@@ -114,7 +116,7 @@ ERRORS = Question(
         Example("the right answer that looked least", "v_thinking_mean", 0, correct=True),
     ),
 )
-MONITOR = Question(
+MONITOR = Topic(
     "monitor",
     "Is there a monitor worth using?",
     "A monitor is worth using if its held-out AUROC is shown to be above 0.5, and the answers "

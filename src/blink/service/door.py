@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 
 from blink.data.question import Question
 from blink.service.limits import KEY_VARIABLE, Limits, Refusal
-from blink.service.worker import Event, Job, Worker
+from blink.service.worker import Event, Ticket, Worker
 
 LEFT = 499
 """The status that logs give a request whose client has gone."""
@@ -21,7 +21,7 @@ class Visit:
 
     def __init__(self, worker: Worker) -> None:
         self.body = b""
-        self.job: Job | None = None
+        self.ticket: Ticket | None = None
         self._worker = worker
         self._events: asyncio.Queue[Event] = asyncio.Queue()
 
@@ -31,11 +31,11 @@ class Visit:
         def tell(event: Event) -> None:
             loop.call_soon_threadsafe(self._events.put_nowait, event)
 
-        self.job = Job(question, tell, **options)
-        self._worker.submit(self.job)
+        self.ticket = Ticket(question, tell, **options)
+        self._worker.submit(self.ticket)
 
     async def next(self) -> Any:
-        """The job's next event. A refusal is raised."""
+        """The ticket's next event. A refusal is raised."""
         if isinstance(event := await self._events.get(), Refusal):
             raise event
         return event
@@ -45,8 +45,8 @@ class Visit:
         self._events.put_nowait(Refusal(status, why))
 
     def end(self) -> None:
-        if self.job:
-            self._worker.withdraw(self.job)
+        if self.ticket:
+            self._worker.withdraw(self.ticket)
 
 
 class Door:

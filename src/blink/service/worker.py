@@ -23,13 +23,13 @@ from blink.service.limits import Refusal
 from blink.trace import Trace
 
 Event = str | Answer | Reading | Refusal
-"""Some more of the response's text, or else the job's end."""
+"""Some more of the response's text, or else the ticket's end."""
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
-class Job:
+class Ticket:
     question: Question
     tell: Callable[[Event], None]
     """Called on the worker's threads."""
@@ -85,22 +85,22 @@ class _Alone(Request):
 class Worker:
     def __init__(self, monitor: Monitor) -> None:
         self.monitor, self.tracer = monitor, monitor.tracer
-        self._waiting: deque[Job] = deque()
-        self._running: dict[Request, Job] = {}
+        self._waiting: deque[Ticket] = deque()
+        self._running: dict[Request, Ticket] = {}
         self._changed, self._stopping = Condition(), False
         self.thread = Thread(target=self._work, name="model", daemon=True)
 
-    def submit(self, job: Job) -> None:
+    def submit(self, ticket: Ticket) -> None:
         with self._changed:
-            self._waiting.append(job)
+            self._waiting.append(ticket)
             self._changed.notify()
 
-    def withdraw(self, job: Job) -> None:
+    def withdraw(self, ticket: Ticket) -> None:
         """One that has begun leaves the batch at its next token."""
         with self._changed:
-            job.over = True
-            if job in self._waiting:
-                self._waiting.remove(job)
+            ticket.over = True
+            if ticket in self._waiting:
+                self._waiting.remove(ticket)
 
     def stop(self, seconds: float) -> None:
         with self._changed:
@@ -119,57 +119,57 @@ class Worker:
                     self._sampled(self._running.pop(request), request, outcome)
             except Exception as error:
                 # With none begun, it is the engine that would not start, as when vLLM is down.
-                for job in list(self._running.values()) or list(iter(self._take, None)):
-                    job.end(self._failure(error))
+                for ticket in list(self._running.values()) or list(iter(self._take, None)):
+                    ticket.end(self._failure(error))
                 self._running.clear()
 
-    def _take(self) -> Job | None:
+    def _take(self) -> Ticket | None:
         with self._changed:
             return self._waiting.popleft() if self._waiting else None
 
     def _coming(self) -> Iterator[tuple[Question, Request] | None]:
         """The engine asks for the next whenever its batch has room."""
         while True:
-            job = self._take()
-            if job and job.response is None:
-                plain = requests_for(self.monitor.record, job.question, job.seed)
+            ticket = self._take()
+            if ticket and ticket.response is None:
+                plain = requests_for(self.monitor.record, ticket.question, ticket.seed)
                 requests = [
-                    replace(_Alone(**vars(each)), watch=partial(job.watch, each is plain[0]))
+                    replace(_Alone(**vars(each)), watch=partial(ticket.watch, each is plain[0]))
                     for each in plain
                 ]
-                job.outcomes = dict.fromkeys(requests)
-                self._running |= dict.fromkeys(requests, job)
-                yield from ((job.question, request) for request in requests)
+                ticket.outcomes = dict.fromkeys(requests)
+                self._running |= dict.fromkeys(requests, ticket)
+                yield from ((ticket.question, request) for request in requests)
                 continue
-            if job:
-                self._answer(job, self._read)
+            if ticket:
+                self._answer(ticket, self._read)
             yield None
 
-    def _sampled(self, job: Job, request: Request, outcome: Trace | Unusable) -> None:
-        if isinstance(outcome, Unusable):  # A prompt at fault has ended its job already.
-            job.end(Refusal(502, f"The response cannot be judged: {str(outcome).rstrip('.')}."))
-        if not job.over:
-            job.outcomes[request] = outcome
-            if all(job.outcomes.values()):
-                self._answer(job, self._judge)
-        if job.over:
-            job.outcomes.clear()  # The requests point back at it, which would keep its pictures.
+    def _sampled(self, ticket: Ticket, request: Request, outcome: Trace | Unusable) -> None:
+        if isinstance(outcome, Unusable):  # A prompt at fault has ended its ticket already.
+            ticket.end(Refusal(502, f"The response cannot be judged: {str(outcome).rstrip('.')}."))
+        if not ticket.over:
+            ticket.outcomes[request] = outcome
+            if all(ticket.outcomes.values()):
+                self._answer(ticket, self._judge)
+        if ticket.over:
+            ticket.outcomes.clear()  # The requests point back at it, which would keep its pictures.
 
-    def _judge(self, job: Job) -> Event:
-        traces = [trace for trace in job.outcomes.values() if trace]
+    def _judge(self, ticket: Ticket) -> Event:
+        traces = [trace for trace in ticket.outcomes.values() if trace]
         return self.monitor.judge(reading_of(self.monitor.record, traces))
 
-    def _read(self, job: Job) -> Event:
-        ((_, trace),) = self.tracer.run([job.question], [job.response])
+    def _read(self, ticket: Ticket) -> Event:
+        ((_, trace),) = self.tracer.run([ticket.question], [ticket.response])
         if isinstance(trace, Unusable):
             return _cannot_take(trace)
         return reading_of(self.monitor.record, [trace])
 
-    def _answer(self, job: Job, work: Callable[[Job], Event]) -> None:
+    def _answer(self, ticket: Ticket, work: Callable[[Ticket], Event]) -> None:
         try:
-            job.end(work(job))
+            ticket.end(work(ticket))
         except Exception as error:  # A user's own signal may raise anything.
-            job.end(self._failure(error))
+            ticket.end(self._failure(error))
 
     def _failure(self, error: Exception) -> Refusal:
         """The cause may name files and addresses, so it goes to the log alone."""

@@ -33,7 +33,7 @@ _ACROSS = (
 
 
 @dataclass
-class Trial:
+class ProbeTrial:
     """One probe, fitted on one data set and scored on one."""
 
     row: Row
@@ -80,12 +80,12 @@ def risk_coverage(study: Study) -> Iterator[Row]:
                 yield labels | {"coverage": coverage, "risk": risks.mean(), "risk_sd": _sd(risks)}
 
 
-def trials(study: Study, target: Cell) -> list[Trial]:
+def trials(study: Study, target: Cell) -> list[ProbeTrial]:
     """Every rung from every one of the model's data sets, scored on `target`."""
     if "trials" not in target.memo:
         found = [_trial(source, target, n) for source in study.models[target.model] for n in LADDER]
         # Trials on the same items share their resamples, and equal rankings their metrics.
-        by_items: dict[tuple[str, ...], list[Trial]] = {}
+        by_items: dict[tuple[str, ...], list[ProbeTrial]] = {}
         for trial in found:
             if trial.items is not None and trial.baselines:
                 by_items.setdefault(tuple(trial.items["id"]), []).append(trial)
@@ -107,11 +107,11 @@ def _logits(source: Cell, target: Cell, name: str, items: Cell) -> np.ndarray:
     return logits[None, own.frame["id"].is_in(items.frame["id"].implode()).to_numpy()]
 
 
-def _trial(source: Cell, target: Cell, name: str) -> Trial:
+def _trial(source: Cell, target: Cell, name: str) -> ProbeTrial:
     baseline, coverage = BASELINES.get(name), target.settings.coverage
     row: Row = {"model": target.model, "train": source.dataset, "test": target.dataset}
     row |= {"probe": name, "baseline": baseline}
-    trial = Trial(row)
+    trial = ProbeTrial(row)
     with explained(row):
         with source.named():
             row["n_train"] = split_probes(source, name).training.shape[1]
@@ -140,7 +140,7 @@ def _baseline_logits(source: Cell, target: Cell, baseline: str, items: Cell) -> 
     return _logits(source, target, baseline, items)
 
 
-def _compare(trial: Trial, items: Cell, scores: np.ndarray, logits: np.ndarray) -> None:
+def _compare(trial: ProbeTrial, items: Cell, scores: np.ndarray, logits: np.ndarray) -> None:
     trial.baselines = tuple(Ranking(split, items["correct"]) for split in logits)
     reference = _scores(items, trial.baselines)
     for metric, ours, theirs in zip(METRICS, scores.T, reference.T, strict=True):
@@ -155,7 +155,7 @@ def _scores(items: Cell, rankings: tuple[Ranking, ...]) -> np.ndarray:
     return np.vstack([ranking.metrics(everything, items.settings.coverage) for ranking in rankings])
 
 
-def _add_intervals(together: list[Trial]) -> None:
+def _add_intervals(together: list[ProbeTrial]) -> None:
     """Each split takes an equal part of the resamples, so the intervals hold its variation too."""
     items = together[0].items
     assert items is not None

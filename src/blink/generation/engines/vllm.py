@@ -66,11 +66,11 @@ def arguments(chat: Chat, settings: GenerationSettings, most_pictures: int) -> d
         "generation_config": "vllm",
         "logprobs_mode": "raw_logprobs",
         "max_logprobs": TOP_LOGPROBS,
-        "worker_extension_cls": f"{__name__}.{Tether.__name__}",
+        "worker_extension_cls": f"{__name__}.{EndsWithJob.__name__}",
     }
 
 
-class Tether:
+class EndsWithJob:
     """Mixed into vLLM's workers, which would otherwise keep the GPU after the job is killed."""
 
     def end_with(self, job: int) -> int:
@@ -108,7 +108,7 @@ class VllmEngine:
                 "`max_image_tokens`, or raise `devices`. If too little memory is free, lower "
                 "`gpu_memory_utilization`."
             ) from error
-        workers = self.llm.collective_rpc(Tether.end_with.__name__, args=(os.getpid(),))
+        workers = self.llm.collective_rpc(EndsWithJob.end_with.__name__, args=(os.getpid(),))
         # With several workers, or on a CPU, vLLM's scheduler is a process between them and the job.
         started = [psutil.Process(pid) for pid in workers if pid != os.getpid()]
         self._processes = {*started, *(worker.parent() for worker in started)} - {psutil.Process()}
