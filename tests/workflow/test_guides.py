@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from blink import grounding
+from blink.config import load
 from blink.signals import registry
 from tests.workflow.harness import ROOT
 from tests.workflow.test_conditions import compared  # noqa: F401
@@ -48,3 +49,10 @@ def test_a_pages_examples_run_in_order(demo, compared, page, tmp_path, monkeypat
         exec("\n".join(examples), {})
     finally:
         registry.REGISTERED.clear()
+
+
+@pytest.mark.parametrize("page", ["own-data", "rollouts", "comparing", "interventions", "monitor"])
+def test_a_guides_configurations_are_valid(page):
+    shipped = yaml.safe_load((ROOT / "config/config.yaml").read_text())
+    blocks = re.findall(r"^```yaml\n(.*?)^```", (ROOT / f"docs/{page}.md").read_text(), re.M | re.S)
+    assert [load(yaml.safe_load(block), shipped) for block in blocks]
