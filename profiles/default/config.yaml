@@ -2,5 +2,3 @@
 rerun-incomplete: true
 # One cell's failure does not stop the others.
 keep-going: true
-# Each job's receipt decides whether it runs. Snakemake's own records would only add needless jobs.
-rerun-triggers: [mtime]

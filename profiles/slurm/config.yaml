@@ -18,5 +18,3 @@ retries: 2
 rerun-incomplete: true
 keep-going: true
 show-failed-logs: true
-# Each job's receipt decides whether it runs. Snakemake's own records would only add needless jobs.
-rerun-triggers: [mtime]

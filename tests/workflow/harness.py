@@ -126,7 +126,7 @@ class Study:
         before = self.stored()
         command, environment = self.command(*arguments)
         status, output = forked.snakemake(command[3:], environment)
-        assert bool(status) == fails, output[-6000:]
+        assert bool(status) == fails, output
         return Outcome(output, Counter(table for table, _, _ in self.stored() - before))
 
     def stored(self):

@@ -15,6 +15,7 @@ rule weights:
         MODEL.checkpoint,
     log:
         f"{LOGS}/weights/{{model}}.log",
+    priority: LAYERS_FIRST
     localrule: True
     conda:
         "../envs/attention.yaml"
@@ -40,6 +41,7 @@ rule prompts:
         DATASET.prompts,
     log:
         f"{LOGS}/prompts/{{dataset}}.log",
+    priority: LAYERS_FIRST
     localrule: True
     conda:
         "../envs/analysis.yaml"
@@ -66,6 +68,7 @@ rule items:
         DATASET.items,
     log:
         f"{LOGS}/items/{{dataset}}.log",
+    priority: LAYERS_FIRST
     localrule: True
     conda:
         "../envs/analysis.yaml"
@@ -93,6 +96,7 @@ rule boxes:
         DATASET.boxes,
     log:
         f"{LOGS}/boxes/{{dataset}}.log",
+    priority: LAYERS_FIRST
     localrule: True
     conda:
         "../envs/analysis.yaml"

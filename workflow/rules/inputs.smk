@@ -35,16 +35,6 @@ def layers(w):
     return LAYERS.read_json(Path(chosen))["layers"]
 
 
-def layers_first(w):
-    """transformers reads attention as it decodes, if the layers are chosen by then.
-
-    No response depends on them, so other layers never make a job run again.
-    """
-    condition = plan.condition(w.model)
-    decodes = condition.generation.engine in ("auto", "transformers") and not words_of(w)
-    return ancient(cell(w).model.layers) if decodes and not condition.model.layers else []
-
-
 def calibrated(model):
     return RESULTS.cell(model, study.calibration)
 

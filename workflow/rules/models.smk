@@ -8,7 +8,6 @@ rule generate:
     input:
         weights_and_prompts,
         lambda w: words_of(w).table("generations") if words_of(w) else [],
-        after=layers_first,
         call=call(
             "blink.workflow.stages.generate:generate",
             lambda w: {
@@ -78,6 +77,7 @@ rule calibrate:
         CELL.manifest("calibration", "{shard}"),
     log:
         f"{LOGS}/calibrate/{{model}}/{{dataset}}.{{shard}}.log",
+    priority: LAYERS_FIRST
     conda:
         "../envs/attention.yaml"
     threads: model_threads()
@@ -102,6 +102,7 @@ use rule generations as calibration with:
         CELL.table("calibration"),
     log:
         f"{LOGS}/calibration/{{model}}/{{dataset}}.log",
+    priority: LAYERS_FIRST
     localrule: True
 
 

@@ -53,6 +53,10 @@ GPUS = getattr(workflow.global_resources.get("gpu"), "value", None) or 1
 if not ON_CLUSTER:
     workflow.register_resource("gpu", GPUS)
 
+# The priority of the rules that lead to the layers. Once those are chosen, transformers reads
+# attention as it decodes. An `ancient` input would be surer, but Snakemake then overlooks due jobs.
+LAYERS_FIRST = 1
+
 RESULTS = plan.results
 REPORTS = f"reports/{study.name}"
 LOGS = f"logs/{study.name}"

@@ -16,6 +16,7 @@ checkpoint select_layers:
         MODEL.layers,
     log:
         f"{LOGS}/select_layers/{{model}}.log",
+    priority: LAYERS_FIRST
     localrule: True
     conda:
         "../envs/analysis.yaml"

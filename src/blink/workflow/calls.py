@@ -56,12 +56,9 @@ class Calls:
         return call_file
 
     def command(self, wildcards: Any, input: Any, output: Any) -> str:
-        """The shell command that makes a rule's `call`, and then writes its receipt.
-
-        An input named `after` only puts jobs in order, so the receipt leaves it out.
-        """
+        """The shell command that makes a rule's `call`, and then writes its receipt."""
         call = input.get("call")
-        read = [file for file in input if file not in (call, input.get("after"))]
+        read = [file for file in input if file != call]
         return shlex.join([self.python, "-P", _LAUNCH, str(call), *read, "--", *output])
 
 
