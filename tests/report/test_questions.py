@@ -126,3 +126,11 @@ def test_a_monitor_is_worth_using_only_if_it_has_accepted_enough(items, coverage
     row |= {"coverage": coverage, "error_rate": 1 / 3 if coverage else None}
     run = Run(None, ["m"], ["d"], AnalysisSettings(), {"monitors": [row]})
     assert questions.monitor(run, "m", "d").verdict == verdict
+
+
+def test_the_control_never_asks_for_boxes():
+    reason = "no evidence boxes; 234 of 297 traces are too short for two windows"
+    row = {"model": "m", "dataset": "d", "reason": reason}
+    run = Run(None, ["m"], ["d"], AnalysisSettings(), {"dilution": [row]})
+    found = looking.dilution(run, "m", "d")
+    assert "boxes" not in found.evidence + found.remedy and "longer" in found.remedy

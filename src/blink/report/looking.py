@@ -8,6 +8,7 @@ from blink.report.wording import estimate, show
 from blink.stats import dilution as fading
 from blink.stats import reliance as relying
 from blink.stats.blindfold import NEGLIGIBLE_DROP
+from blink.tables import Row
 
 
 def attention(run: Run, model: str, dataset: str) -> Conclusion:
@@ -30,8 +31,14 @@ def attention(run: Run, model: str, dataset: str) -> Conclusion:
     return Conclusion(OPEN, "it is open whether its attention falls", evidence, about(more))
 
 
+def about_the_share(row: Row) -> Row:
+    """A row of `dilution` without the gaps of its enrichment, which has no say in the verdict."""
+    reasons = (row.get("reason") or "").split("; ")
+    return row | {"reason": "; ".join(r for r in reasons if r != "no evidence boxes") or None}
+
+
 def dilution(run: Run, model: str, dataset: str) -> Conclusion:
-    row = run.row("dilution", model=model, dataset=dataset)
+    row = about_the_share(run.row("dilution", model=model, dataset=dataset))
     subject = "whether the picture fades faster than the prompt's text"
     if not having([row], "share_ci_low", "bar"):
         return unmeasured(subject, row)

@@ -144,7 +144,7 @@ def evidence_decay(run: Run) -> Judgement:
 
 def dilution(run: Run) -> Judgement:
     if not (rows := having(run.rows("dilution"), "share_ci_low", "bar")):
-        return _unmeasured(run.rows("dilution"))
+        return _unmeasured([looking.about_the_share(row) for row in run.rows("dilution")])
     faster, level = (where(rows, verdict=verdict) for verdict in (fading.FADES, fading.HOLDS))
     return _judge(
         len(faster) == len(run.cells),
