@@ -38,7 +38,7 @@ def test_snakemakes_report_shows_verdicts_thresholds_and_cells(snakemake_report,
     veto.locator("a[iconname=information-circle]").click()
     page.get_by_text("Entropy accepts 90% of the answers. The veto swaps the 5%").wait_for()
 
-    open_category(page, snakemake_report, "Examples from each cell", "glm4v")
+    open_category(page, snakemake_report, "Attention", "glm4v")
     assert page.locator("tbody tr").first.inner_text().split() == ["glm4v", "charts"]
 
     open_category(page, snakemake_report, "Tables", "CSV")
