@@ -98,8 +98,8 @@ def engine_alone(monitor, requests, clients):
     start = np.array([time.process_time(), time.monotonic()])
     found = run(range(requests))
     times = [time.process_time(), time.monotonic()] - start
-    texts = {number: prompt.opener + said.text for number, (prompt, said) in found.items()}
-    return texts, sum(len(said.token_ids) for _, said in found.values()), times
+    texts = {number: prompt.opener + said.text for number, (prompt, said, _) in found.items()}
+    return texts, sum(len(said.token_ids) for _, said, _ in found.values()), times
 
 
 def main():
