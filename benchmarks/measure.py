@@ -45,10 +45,13 @@ def _peak() -> float:
 
 
 def measure(work) -> Measured:
-    before, start = _reset_peak(), time.perf_counter()
+    # On one thread, CPU time is the same figure, and other processes do not add to it.
+    alone = torch.get_num_threads() == 1 and not torch.cuda.is_available()
+    clock = time.process_time if alone else time.perf_counter
+    before, start = _reset_peak(), clock()
     result = work()
     peak = _peak()
-    return Measured(time.perf_counter() - start, (peak - before) / 1e9, result)
+    return Measured(clock() - start, (peak - before) / 1e9, result)
 
 
 def process_cost(command, **options) -> tuple[float, float]:
