@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from blink.attention import cuts
 from blink.attention.blindfold import blindfold
 from blink.attention.schema import CUTS, SIGHTED
 from blink.data.evidence import evidence_mask
@@ -51,6 +52,17 @@ def test_every_condition_equals_eager_attention_under_an_explicit_mask(load, fam
     for name, values in expected.items():
         np.testing.assert_allclose(row[name], values[-3:], rtol=0, atol=2e-5, err_msg=name)
         assert name == SIGHTED or np.abs(row[name] - row[SIGHTED]).max() > 1e-4
+
+
+def test_long_cuts_take_turns_and_give_what_one_pass_gives(load, monkeypatch):
+    model, lengths = load("qwen3_vl"), []
+    asked = (model, prompt := prompt_for(model), *made_up(90), [], "seed")
+    expected = blindfold(*asked)
+    monkeypatch.setattr(cuts, "_PASS_TOKENS", 0)
+    model.decoder.norm.register_forward_pre_hook(lambda _, x: lengths.append(x[0].shape[1]))
+    for name, values in blindfold(*asked).items():
+        np.testing.assert_allclose(values, expected[name], rtol=0, atol=2e-6, err_msg=name)
+    assert len(lengths) == 4 and max(lengths) == len(prompt.ids) + 89
 
 
 def test_a_cut_leaves_what_earlier_tokens_took_from_the_picture(load):

@@ -77,11 +77,13 @@ def test_it_equals_a_stock_pass_over_the_same_sequence(checkpoint, family, place
 @pytest.mark.parametrize("family", EVERY_TYPE)
 def test_decoding_the_replay_and_verify_show_the_same_pictures(load, family, settings):
     model = load(family, look_again={"at": [3, "answer"]}, **settings)
-    found = outcomes(model, ITEMS[:3], batch_size=2, temperature=1.0, max_tokens=40)
+    sampling = {"batch_size": 2, "temperature": 1.0, "max_tokens": 40}
+    # A tiny model closes its reasoning by chance, and only then is there a second look.
+    tries = (outcomes(model, ITEMS[:3], **sampling, seed=seed) for seed in range(10))
+    found = next(found for found in tries if any(len(prompt.looks) == 2 for prompt, *_ in found))
     for asked, (prompt, response, reader) in zip(ITEMS, found, strict=False):
         assert asked.prompt_of(response, model.chat, GenerationSettings()).looks == prompt.looks
         attention = assert_equals_the_replay(model, prompt, response, reader)
-    assert any(len(prompt.looks) == 2 for prompt, *_ in found)
     checked = response, find_spans(response).positions, attention
     judge("0", compare(model, prompt, *checked), "float32")
 

@@ -44,6 +44,12 @@ class Mask:
             raise NotImplementedError("it cuts up its attention mask")
         return self
 
+    def from_row(self, row: int, visible: Tensor) -> Mask:
+        """The rows from that one on, which see only the keys where `visible`, (1, keys), is 1."""
+        later = {"q_offset": row, "q_length": self.shape[2] - row}
+        hidden = {"attention_mask": visible.bool().to(self.arguments["device"])}
+        return Mask(self.arguments | later | hidden)
+
     @property
     def plain(self) -> bool:
         """Causal over one whole sequence, which the fused kernels need no mask for."""

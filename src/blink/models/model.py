@@ -47,11 +47,12 @@ class Inputs:
         """No token sees those at `places`. All keep their positions."""
         return replace(self, visible=torch.ones(1, len(self)).long().index_fill(1, places, 0))
 
-    def text(self, kept: slice | Tensor, visible: Tensor | None) -> Inputs:
+    def text(self, kept: slice | Tensor) -> Inputs:
         """Some of the tokens, none of them visual, each at its position in the whole."""
-        names = ("input_ids", "position_ids")
-        tokens = {name: self.tokens[name][..., kept] for name in names}
-        return Inputs(tokens, visible, wanted=None if self.wanted is None else self.wanted[kept])
+        tokens = {name: self.tokens[name][..., kept] for name in ("input_ids", "position_ids")}
+        wanted = None if self.wanted is None else self.wanted[kept]
+        # Without a mask, transformers would take a jump in the positions for a new sequence.
+        return Inputs(tokens, torch.ones_like(tokens["input_ids"]), wanted=wanted)
 
 
 class Model:
@@ -194,5 +195,4 @@ class Model:
         if self.chat.left_out or (visual & kept).any():
             return self.run(hidden)
         # No layer has a window or a state that counts tokens, so the picture can be left out.
-        shorter = inputs.text(kept, torch.ones(1, int(kept.sum())).long())
-        return self.run(replace(shorter, boost=inputs.boost and inputs.boost.among(kept)))
+        return self.run(replace(inputs.text(kept), boost=inputs.boost and inputs.boost.among(kept)))

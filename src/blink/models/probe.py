@@ -150,7 +150,7 @@ def _check_decoding(model: Model, prompt: Prompt, tokens: list[int], expected: T
             raise _Differs(f"its layer {call.layer} has a window that its configuration omits")
         return attend(call)
 
-    model.run(model.inputs(prompt).text(slice(-1, None), None), check_reach)
+    model.run(model.inputs(prompt).text(slice(-1, None)), check_reach)
 
 
 def _check_hiding(model: Model, stock: Any, prompt: Prompt, inputs: Inputs) -> None:

@@ -26,8 +26,8 @@ class OneDnnLinear(nn.Linear):
 
 
 def use_onednn(network: nn.Module) -> None:
-    """On AMD's CPUs with AVX-512, oneDNN's float32 products are twice as fast as the default."""
-    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    """On AMD's CPUs, oneDNN's float32 products are up to twice as fast as the default."""
+    wide = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
     if wide and hasattr(torch.ops.mkldnn, "_linear_pointwise"):
         for module in network.modules():
             weight = module.weight if type(module) is nn.Linear else None
