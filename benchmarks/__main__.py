@@ -30,6 +30,7 @@ ROWS = {
     "decoding": (generation.decoding, {"shape": TALKER}),
     "doctor": (generation.doctor, {"shape": TALKER}),
     "trace": (generation.trace, {"shape": TALKER}),
+    "ask": (generation.trace, {"shape": TALKER, "reliance": False}),
     "memory": (attention.memory, {"shape": "qwen3-vl-8b"}),
     "memory-glm": (attention.memory, {"shape": "glm-4.6v-flash"}),
 }

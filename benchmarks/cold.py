@@ -15,10 +15,12 @@ QUESTION = "Describe this chart in detail."
 BARE = """
 import sys, torch
 from transformers import AutoModelForImageTextToText, AutoProcessor
+from blink.models.patches import replace_convolutions
 from blink.models.tuning import use_onednn
 name, picture, question, tokens = sys.argv[1:]
 processor = AutoProcessor.from_pretrained(name, do_image_splitting=False)
 use_onednn(model := AutoModelForImageTextToText.from_pretrained(name, dtype=torch.float32))
+replace_convolutions(model)
 turn = [{"type": "image", "path": picture}, {"type": "text", "text": question}]
 inputs = processor.apply_chat_template(
     [{"role": "user", "content": turn}],

@@ -105,27 +105,26 @@ def decoding(folder, shape, items=16, tokens=256, visual=64, rounds=2, **setting
     agree(model, read[-1].image, replayed.image)
 
 
-def trace(folder, shape, tokens=256, visual=64, rounds=2, **settings):
-    """A warm `Tracer.trace`, with and without reliance."""
+def trace(folder, shape, tokens=256, visual=64, rounds=2, reliance=True, **settings):
+    """A warm `Tracer.trace`. `Monitor.ask` is one without reliance, unless its monitor uses it."""
     model = random_model(shape, folder, whole=True, max_image_tokens=visual, **settings)
     model.network.save_pretrained(folder)
     limits = model.chat.settings.model_dump(include={"layers", "max_image_tokens", "dtype"})
-    shown = (picture(model, visual, seed) for seed in range(3 * rounds + 1))
-    tracer = Tracer(folder, max_tokens=tokens, **limits)
+    shown = (picture(model, visual, seed) for seed in range(2 * rounds + 1))
+    tracer = Tracer(folder, max_tokens=tokens, reliance=reliance, **limits)
     tracer.chat.eos_ids = []
     tracer.trace(next(shown).image, prompt="What is shown?", response="It warms up.")
 
-    def tracing(reliance):
-        tracer.reliance = reliance
-        return len(tracer.trace(next(shown).image, prompt="What is shown?").v)
+    def tracing():
+        trace = tracer.trace(next(shown).image, prompt="What is shown?")
+        return trace.signals and len(trace.v)
 
     def alone():
         with tracer.model() as own:
             return _sample(own, [prompt_for(own, pictures=[next(shown)])], [tokens])
 
-    contenders = {"blink": partial(tracing, True), "without reliance": partial(tracing, False)}
-    contenders["generation alone"] = alone
-    _same_tokens(race(f"Tracer.trace: {shape}, {tokens} tokens", contenders, rounds), tokens)
+    title = f"Tracer.trace: {shape}, {tokens} tokens, {'with' if reliance else 'without'} reliance"
+    _same_tokens(race(title, {"blink": tracing, "generation alone": alone}, rounds), tokens)
 
 
 def doctor(folder, shape, **settings):

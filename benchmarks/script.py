@@ -25,6 +25,7 @@ from blink import grade
 from blink.data.dataset import open_dataset
 from blink.data.pictures import load_picture
 from blink.data.settings import DatasetSettings, PromptSettings
+from blink.models.patches import replace_convolutions
 from blink.models.tuning import use_onednn
 
 
@@ -134,6 +135,7 @@ def main(file):
     processor = AutoProcessor.from_pretrained(entry["checkpoint"])
     model = AutoModelForImageTextToText.from_pretrained(entry["checkpoint"], dtype=torch.float32)
     use_onednn(model)
+    replace_convolutions(model)
     with open_dataset(dataset, DatasetSettings(**study["datasets"][dataset])) as items:
         rows = list(items.rows(PromptSettings(**study["prompts"])))
         pictures = {picture.key: Path(picture.path) for picture in items.pictures.values()}
