@@ -61,6 +61,15 @@ def test_short_traces_ask_for_longer_reasoning_and_not_for_more_items():
     assert "more items" not in answer.remedy
 
 
+def test_a_few_long_traces_are_shown_but_decide_nothing():
+    rng = np.random.default_rng(0)
+    short, long = (habits.KEEPS_LOOKING.features(rng, *size) for size in ((60, 30), (40, 300)))
+    run = run_of(pl.concat([short, long]))
+    answer = looking.dilution(run, "m", "d")
+    assert answer.verdict == "not measured" and "The other 40 give" in answer.evidence
+    assert "boxes" not in answer.evidence + answer.remedy and "longer" in answer.remedy
+
+
 def test_an_answer_that_reads_the_picture_is_not_hidden_behind_stops_looking():
     features = habits.STOPS_HARMLESSLY.features(np.random.default_rng(0), 100)
     cuts = ("start", "early", "mid", "late", "end_think", "ans_start")
@@ -126,11 +135,3 @@ def test_a_monitor_is_worth_using_only_if_it_has_accepted_enough(items, coverage
     row |= {"coverage": coverage, "error_rate": 1 / 3 if coverage else None}
     run = Run(None, ["m"], ["d"], AnalysisSettings(), {"monitors": [row]})
     assert questions.monitor(run, "m", "d").verdict == verdict
-
-
-def test_the_control_never_asks_for_boxes():
-    reason = "no evidence boxes; 234 of 297 traces are too short for two windows"
-    row = {"model": "m", "dataset": "d", "reason": reason}
-    run = Run(None, ["m"], ["d"], AnalysisSettings(), {"dilution": [row]})
-    found = looking.dilution(run, "m", "d")
-    assert "boxes" not in found.evidence + found.remedy and "longer" in found.remedy

@@ -27,20 +27,22 @@ def built_once(tmp_path_factory, warm):
 def finished(built_once, checkpoint):
     """Every family on `charts`, run to the report. Change only a `copy` of it.
 
+    `plain` has no geometry, and convolutions in place of attention in some layers.
     Item charts-1 has two pictures, and charts-2 is too long for any of the models.
     """
 
     def build(study):
-        from tests.tiny import FAMILIES
+        from tests.tiny import FAMILIES, others
 
         for family in FAMILIES:
             reasoning = "prompted" if family in ("idefics3", "qwen2_5_vl") else "native"
             study.add_model(family, checkpoint(family), reasoning=reasoning, context_length=640)
+        study.add_model("plain", checkpoint(others.lfm2_vl), context_length=640)
         study.add_dataset("charts", 10)
         study.edit_item("charts-1", images=["1.png", "0.png"])
         study.edit_item("charts-2", question="Which? " * 100)
         study.configure(
-            study={"models": list(FAMILIES), "datasets": ["charts"]},
+            study={"models": [*FAMILIES, "plain"], "datasets": ["charts"]},
             models={"glm4v": {"layers": [1, 4]}},
             verify={"samples": 1},
             blindfold={"samples": 2},

@@ -8,6 +8,7 @@ import pytest
 
 import blink
 from tests import tiny
+from tests.browser import browser, page  # noqa: F401
 from tests.test_tracer import same_signals
 
 SCRIPT = {"reasoning": "prompted", "reasoning_tokens": 12, "answer_tokens": 6}
@@ -74,7 +75,18 @@ def test_the_comparison_is_the_mean_difference_between_items(compared):
     assert found == pytest.approx({m: (means[m] - means["base"]).mean() for m in found}, abs=1e-5)
     assert set(found) == {"tuned", "same", "terse"}
     assert found["same"] == 0 != found["tuned"]
-    assert "tuned" in (compared.reports / "index.html").read_text()
+
+
+def test_the_page_opens_with_each_models_change_against_the_baseline(compared, page):  # noqa: F811
+    page.goto((compared.reports / "index.html").as_uri())
+    models = page.locator(".opening").evaluate_all("all => all.map(part => part.dataset.model)")
+    assert models == ["tuned", "same", "terse", "base"]
+    assert page.locator(".opening [data-question=change]").count() == 3
+    row = pl.read_csv(compared.reports / "tables/comparison.csv")
+    row = row.filter(model="tuned", measure="best_head").row(0, named=True)
+    table = page.locator("#change details", has_text="tuned against base on a").first
+    assert f"{row['difference']:+.3g}".replace("-", "−") in table.text_content()
+    assert page.get_by_text("Those of the baseline, base.").count() == 3
 
 
 def test_the_same_words_are_the_baselines_read_by_the_other_weights(compared):

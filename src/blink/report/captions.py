@@ -141,7 +141,8 @@ FIGURES = {
         "Decay and dilution over the whole response",
         "Means over items. If the decay is only dilution, V falls and the thick line stays level. "
         "In the shaded part the prompt is still among the latest tokens, which models favour. Each "
-        "curve is relative to its value where that part ends, or to its first if it never does.",
+        "curve is relative to its value where that part ends, or to its first if it never does. "
+        "The curves run on into the answer, which the verdict leaves out.",
     ),
     "transfer": Caption(
         "Monitoring",

@@ -1,5 +1,7 @@
 """Does the model keep looking? Four ways to ask it of one cell, and their sum."""
 
+from dataclasses import replace
+
 from blink.report import remedies
 from blink.report.answer import OPEN, Conclusion, Example, Topic, unmeasured
 from blink.report.remedies import about, either_side, items_short
@@ -8,7 +10,6 @@ from blink.report.wording import estimate, show
 from blink.stats import dilution as fading
 from blink.stats import reliance as relying
 from blink.stats.blindfold import NEGLIGIBLE_DROP
-from blink.tables import Row
 
 
 def attention(run: Run, model: str, dataset: str) -> Conclusion:
@@ -31,22 +32,20 @@ def attention(run: Run, model: str, dataset: str) -> Conclusion:
     return Conclusion(OPEN, "it is open whether its attention falls", evidence, about(more))
 
 
-def about_the_share(row: Row) -> Row:
-    """A row of `dilution` without the gaps of its enrichment, which has no say in the verdict."""
-    reasons = (row.get("reason") or "").split("; ")
-    return row | {"reason": "; ".join(r for r in reasons if r != "no evidence boxes") or None}
-
-
 def dilution(run: Run, model: str, dataset: str) -> Conclusion:
-    row = about_the_share(run.row("dilution", model=model, dataset=dataset))
+    row = run.row("dilution", model=model, dataset=dataset)
     subject = "whether the picture fades faster than the prompt's text"
-    if not having([row], "share_ci_low", "bar"):
+    if not having([row], "share_ci_low"):
         return unmeasured(subject, row)
+    ratio = estimate(row, "share_ratio", "share_ci", ".2f")
+    if row["bar"] is None:
+        found = unmeasured(subject, row)
+        others = f"The other {row['n']} give {ratio}, and need not be like the rest."
+        return replace(found, evidence=f"{found.evidence} {others}")
     fall = 1 - row["margin"]
     evidence = (
-        f"The picture's weight against the text, late ÷ early, is "
-        f"{estimate(row, 'share_ratio', 'share_ci', '.2f')}. The bars are {fall:.2f} and "
-        f"{row['bar']:.2f}."
+        f"The picture's weight against the text, late ÷ early, is {ratio}. The bars are "
+        f"{fall:.2f} and {row['bar']:.2f}."
     )
     if row["verdict"] == fading.FADES:
         return Conclusion("fades", "the picture fades faster than the prompt's text", evidence)

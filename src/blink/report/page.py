@@ -22,6 +22,7 @@ from blink.signals.causal import RELIANCE_CAVEAT
 from blink.stats.auc import BASELINE
 from blink.tables import Row
 
+_SETUP = ("model", "engine", "dtype", "device", "libraries", "settings", "templates")
 _BEST_SIGNALS = 5
 
 
@@ -95,6 +96,7 @@ def _record(run: Run, paper: dict[str, list[Row]]) -> Row:
         "today": date.today().isoformat(),
         "cells": cells,
         "setups": _setups(cells),
+        "verified": [cell | cell.get("verified", {"items": 0}) for cell in cells],
         "datasets": list(records.dataset_provenance(run)),
         "prompted": list(dict.fromkeys(c["model"] for c in cells if c["reasoning"] == "prompted")),
         "skips": records.skip_counts(run),
@@ -129,6 +131,6 @@ def _setups(cells: list[Row]) -> list[tuple[Row, list[str]]]:
     """Each distinct way that a model was run, with the data sets that it was run on that way."""
     found: dict[str, tuple[Row, list[str]]] = {}
     for cell in cells:
-        shared = {name: cell[name] for name in cell if name != "dataset"}
-        found.setdefault(json.dumps(shared, sort_keys=True), (cell, []))[1].append(cell["dataset"])
+        shown = [stage.get(name) for stage in (cell, cell["generation"]) for name in _SETUP]
+        found.setdefault(json.dumps(shown, sort_keys=True), (cell, []))[1].append(cell["dataset"])
     return list(found.values())

@@ -32,8 +32,9 @@ def accuracy(run: Run, model: str, dataset: str) -> Conclusion:
         f"A blind guess gets {chance:.0%}."
     )
     with_cut = run.row("truncation", model=model, dataset=dataset)
-    if with_cut.get("truncated") and f" {with_cut['accuracy_all']:.0%} " not in gets:
-        gets += f" ({with_cut['accuracy_all']:.0%} with its truncated responses as wrong)"
+    of_all = show(with_cut.get("accuracy_all"), ".0%")
+    if with_cut.get("truncated") and of_all != show(row["accuracy"], ".0%"):
+        gets += f" ({of_all} with its truncated responses as wrong)"
     if row["ci_low"] > chance:
         sentence = f"{gets}, more than a guess ({chance:.0%})" if chance else gets
         return Conclusion("above chance", sentence, evidence)

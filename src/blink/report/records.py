@@ -76,10 +76,12 @@ def grading_counts(run: Run) -> Iterator[Row]:
 
 def cell_provenance(run: Run) -> Iterator[Row]:
     for model, dataset in run.cells:
+        items = run.results.cell(model, dataset).dataset.items
         yield {
             **FEATURES.provenance(run.cell_file(model, dataset, "features")),
             "model": model,
             "dataset": dataset,
+            "templates": ITEMS.provenance(items).get("templates"),
             "rule": GRADES.provenance(run.cell_file(model, dataset, "grades"))["rule"],
             "generation": GENERATIONS.provenance(run.cell_file(model, dataset, "generations")),
         }

@@ -128,7 +128,8 @@ def _decay(run: Run, every: list[Row], needed: int) -> Judgement:
         len(falling) == needed,
         any(row["percent_high"] < margin and row not in falling for row in rows),
         f"It clearly falls in {_count(falling, rows, len(run.cells))}. "
-        f"The loss in percent is {_span(rows, 'percent', 'percent', '.1f')}.",
+        f"The loss in percent is {_span(rows, 'percent', 'percent', '.1f')}"
+        + (", where a negative loss is a rise." if min(r["percent"] for r in rows) < 0 else "."),
         lambda: _remedy(run, every, "percent", "percent", (0, margin)),
     )
 
@@ -144,7 +145,7 @@ def evidence_decay(run: Run) -> Judgement:
 
 def dilution(run: Run) -> Judgement:
     if not (rows := having(run.rows("dilution"), "share_ci_low", "bar")):
-        return _unmeasured([looking.about_the_share(row) for row in run.rows("dilution")])
+        return _unmeasured(run.rows("dilution"))
     faster, level = (where(rows, verdict=verdict) for verdict in (fading.FADES, fading.HOLDS))
     return _judge(
         len(faster) == len(run.cells),
@@ -206,9 +207,9 @@ def fusion(run: Run) -> Judgement:
     return _judge(
         (worse and 2 * len(ahead) <= len(rows)) or 2 * ruled_out > len(rows),
         2 * better > len(rows),
-        f"Attention raises the AUC in {_count(ahead, rows, len(every), 'transfer')}; it is clearly "
-        f"better in {better} and clearly worse in {worse}. "
-        f"The change is {_span(rows, 'delta_auc', 'delta_auc', '+.3f')}.",
+        f"Attention raises the AUC in {_count(ahead, rows, len(every), 'transfer')}. The change is "
+        f"{_span(rows, 'delta_auc', 'delta_auc', '+.3f')}. Once the number of tests is allowed "
+        f"for, it is clearly better in {better} and clearly worse in {worse}.",
         lambda: _remedy(run, every, "delta_auc", "delta_auc", (0, USEFUL_AUC), median_high),
     )
 

@@ -36,11 +36,10 @@ _PLAIN = {
 
 
 def in_plain_words(row: Row) -> Row:
-    if not (reason := row.get("reason")):
-        return row
+    reasons = {name: why for name, why in row.items() if name.endswith("reason") and why}
     for pattern, plain in _PLAIN.items():
-        reason = re.sub(pattern, plain, reason)
-    return row | {"reason": reason}
+        reasons = {name: re.sub(pattern, plain, why) for name, why in reasons.items()}
+    return row | reasons
 
 
 def listed(names: list[str]) -> str:

@@ -21,6 +21,7 @@ _FLOOR = 1e-9  # below what float32 attention resolves; keeps a logarithm finite
 @table(
     *("model", "dataset", "n", "n_short", "verdict", "margin", "reach", "bar"),
     *(f"{measure}_{part}" for measure in MEASURES for part in _PARTS),
+    "enrichment_reason",
 )
 def dilution(study: Study) -> Iterator[Row]:
     """Each measure in an early and a late window of the reasoning, and a verdict for each cell."""
@@ -32,7 +33,8 @@ def dilution(study: Study) -> Iterator[Row]:
             row["n"] = stopped.frame.drop_nulls(_DECIDING).height
             row["n_short"] = len(stopped) - row["n"]
             for measure in MEASURES if row["n"] else ():
-                with explained(row):
+                # Enrichment needs boxes, and has no say in the verdict.
+                with explained(row, "enrichment_reason" if measure == "enrichment" else "reason"):
                     _compare_windows(row, stopped, measure)
             if row["n_short"] > row["n"]:
                 raise Undefined(

@@ -18,21 +18,21 @@ class Undefined(Exception):
 
 
 @contextmanager
-def explained(row: Row) -> Iterator[None]:
+def explained(row: Row, column: str = "reason") -> Iterator[None]:
     """Leave the block at an `Undefined`. The row keeps what it has, and gains the reason."""
     try:
         with np.errstate(divide="ignore", invalid="ignore"):
             yield
     except Undefined as why:
-        explain(row, str(why))
+        explain(row, str(why), column)
 
 
-def explain(row: Row, reason: str) -> None:
-    earlier = row.get("reason")
+def explain(row: Row, reason: str, column: str = "reason") -> None:
+    earlier = row.get(column)
     if not earlier:
-        row["reason"] = reason
+        row[column] = reason
     elif reason not in earlier:
-        row["reason"] = f"{earlier}; {reason}"
+        row[column] = f"{earlier}; {reason}"
 
 
 def table(

@@ -187,7 +187,11 @@ def evidence_decay(run: Run) -> Figure:
 
 
 def _late_over_early(run: Run, heading: str, name: str) -> Panel:
-    return Panel(heading, "late ÷ early", run.rows("dilution"), f"{name}_ratio", f"{name}_ci", 1)
+    # Without a bar, most traces were too short, and the few others do not speak for the cell.
+    rows = [
+        row | {f"{name}_ratio": None} if row["bar"] is None else row for row in run.rows("dilution")
+    ]
+    return Panel(heading, "late ÷ early", rows, f"{name}_ratio", f"{name}_ci", 1)
 
 
 def share_panel(run: Run, heading: str) -> Panel:

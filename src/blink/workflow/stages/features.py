@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
-from blink.attention.schema import ATTENTION
+from blink.attention.schema import ATTENTION, VERIFICATION
 from blink.results.cell import StoredCell, StoredItem
 from blink.results.layout import CellFiles
 from blink.signals.curves import summarise, trace_curves
@@ -14,6 +14,7 @@ from blink.tables import Row, sources
 from blink.trace import Skipped, Trace
 
 _OF_THE_ITEM = ("id", "item", "group", "category", "reward")
+_CHECKED = ("mass", "place", "logprob")
 _LABELS = ("correct", "parsed", "correct_robust", "correct_paper")
 
 
@@ -32,6 +33,8 @@ def cell_features(cell: CellFiles, extras: list[str], signals: list[Path]) -> No
         if isinstance(found.trace, Trace) and found.trace.spans.termination == "normal_stop":
             curves.append(trace_curves(found.trace))
     provenance = ATTENTION.provenance(cell.table("attention"))
+    if "verification" in extras:
+        provenance["verified"] = _verified(cell)
     features_with(_columns(rows)).write(cell.table("features"), rows, provenance, made_from)
     mean_curves = (names | row for row in summarise(curves))
     CURVES.write(cell.table("curves"), mean_curves, made_from=made_from)
@@ -46,6 +49,13 @@ def combine(cells: list[CellFiles], out: Path) -> None:
     table = features_with(_columns(next(FEATURES.rows(path), {}) for path in paths))
     rows = chain.from_iterable(map(FEATURES.rows, paths))
     table.write(out, rows, {"cells": provenance}, sources(*paths))
+
+
+def _verified(cell: CellFiles) -> Row:
+    """How many items `verify` passed, and their largest differences."""
+    rows = list(VERIFICATION.rows(cell.table("verification"), _CHECKED))
+    largest = {name: max((row[name] for row in rows), default=None) for name in _CHECKED}
+    return {"items": len(rows), **largest}
 
 
 def _row(found: StoredItem) -> Row:
