@@ -66,7 +66,7 @@ def test_a_few_long_traces_are_shown_but_decide_nothing():
     short, long = (habits.KEEPS_LOOKING.features(rng, *size) for size in ((60, 30), (40, 300)))
     run = run_of(pl.concat([short, long]))
     answer = looking.dilution(run, "m", "d")
-    assert answer.verdict == "not measured" and "The other 40 give" in answer.evidence
+    assert answer.verdict == "not measured" and "The other 43 give 1.00" in answer.evidence
     assert "boxes" not in answer.evidence + answer.remedy and "longer" in answer.remedy
 
 

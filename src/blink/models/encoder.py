@@ -16,7 +16,7 @@ from blink.models.prompt import joined
 
 # More than a batch, so that a replay right after generation finds its pictures. In host memory.
 _KEPT = 48
-_LARGEST_SAVED = 4 << 20
+_LARGEST_SAVED = 32 << 20
 # The tower's own states are several times larger than what the decoder takes of them.
 _UNUSED = ("last_hidden_state", "hidden_states", "attentions")
 _BY_LEVEL = "deepstack_features"
