@@ -1,6 +1,7 @@
 PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadscope --no-loadscope-reorder
 
 .PHONY: install demo test sweep lint format docs bench
 
@@ -17,11 +18,11 @@ demo: install
 	@echo "The report is at $(CURDIR)/reports/demo/index.html"
 
 test: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadscope
+	$(PYTEST)
 
 # Every model type: the tests that `make test` runs on a few, the whole workflow, and the docs' list.
 sweep: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadscope -m sweep
+	$(PYTEST) -m sweep
 	$(BIN)/python -m tests.model_types
 
 lint: install

@@ -12,6 +12,11 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
+def pytest_collection_modifyitems(items):
+    """The slow modules start first, so that no core is left waiting for one at the end."""
+    items.sort(key=lambda t: (t.path.stem != "test_staleness", t.path.parent.name != "workflow"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     """blink's cache folder, without moving Hugging Face's."""

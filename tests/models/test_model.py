@@ -54,7 +54,7 @@ def test_a_model_in_training_is_read_in_evaluation_mode_and_left_as_found(checkp
         target_modules=["q_proj", "qkv"], lora_dropout=0.5, init_lora_weights=False
     )
     wrapped = peft.get_peft_model(network, lora).train()
-    wrapped.gradient_checkpointing_enable()
+    wrapped.activation_checkpointing_enable()
     before, random_state = state_of(wrapped), torch.get_rng_state()
 
     with suppress(KeyboardInterrupt), torch.autocast("cpu"), Model.borrow(wrapped, chat) as model:

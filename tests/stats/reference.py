@@ -13,7 +13,7 @@ def grid_search(values, correct, fold):
     training = fold >= 0
     search = GridSearchCV(
         make_pipeline(StandardScaler(), LogisticRegression(tol=1e-8)),
-        {"logisticregression__C": C_GRID},
+        {"logisticregression__alpha": [1 / c for c in C_GRID]},
         scoring="neg_log_loss",
         cv=PredefinedSplit(fold[training]),
     )

@@ -49,7 +49,7 @@ def test_probe_matches_a_grid_search():
     cell = World(group_size=3).cell(np.random.default_rng(2), 150)
     fitted, values = split_probes(cell, "length_vision"), cell.matrix("length", "v_thinking_auc")
     search = grid_search(values, cell["correct"], inner_folds(cell, fitted.training)[1])
-    assert fitted.c[1] == search.best_params_["logisticregression__C"]
+    assert 1 / fitted.c[1] == search.best_params_["logisticregression__alpha"]
     assert fitted.logits(values)[1] == pytest.approx(search.decision_function(values), abs=1e-5)
     standardised = search.best_estimator_[-1].coef_[0]
     assert fitted.slopes[1] * fitted.scales[1] == pytest.approx(standardised, abs=1e-5)
