@@ -3,7 +3,7 @@
 study:
   name: demo
   models: [smolvlm-256m]
-  datasets: [chart_reading, comparison, table_lookup]
+  datasets: [chart_reading, table_lookup]
   calibration: find_label
   shard_size: 20
 
@@ -21,7 +21,6 @@ models:
 
 datasets:
   chart_reading: {samples: 40}
-  comparison: {samples: 12}
   table_lookup: {samples: 12}
   find_label: {samples: 10}
 

@@ -71,6 +71,7 @@ def _answers(run: Run) -> Row:
         # The baseline is not what the user asks about, and of a training run the last step is.
         "leading_models": sorted(run.models, key=lambda m: (m == run.baseline, -steps.get(m, 0))),
         "parts": PARTS,
+        "noted_if_empty": _noted_if_empty,
         "sentences": questions.sentences,
         "measures": shown_measures,
         "caveat": RELIANCE_CAVEAT,
@@ -106,6 +107,11 @@ def _record(run: Run, paper: dict[str, list[Row]]) -> Row:
         "keys": KEYS,
         "titles": titles,
     }
+
+
+def _noted_if_empty(rows: list[Row], column: str) -> list[Row]:
+    """Otherwise a row's reason is about columns that the page does not show."""
+    return [row if row[column] is None else row | {"reason": None} for row in rows]
 
 
 def _code(text: str) -> Markup:

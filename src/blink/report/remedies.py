@@ -25,7 +25,7 @@ _BY_REASON = {
     "every answer is correct": "Add harder items, until at least 10 are answered wrongly.",
     "every answer is incorrect": "Add easier items, until at least 10 are answered rightly.",
     "groups": "Add items with other pictures, until there are at least 20 groups.",
-    "too few|undefined in|separation": "Add items, until at least 20 are right and 20 wrong.",
+    "too few|undefined in|separation": "Add items: a useful interval takes 20 right and 20 wrong.",
     "constant|collinear": "Add responses that differ more, in length above all.",
 }
 

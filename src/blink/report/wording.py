@@ -32,6 +32,8 @@ _PLAIN = {
     r"no normal stop has v_(start|thinking|end_think)\w*(, \w+)*": "no response has reasoning",
     r"no run stopped normally": "no response ended normally",
     r"one class: ": "",
+    r"no item is in Q1": "no confident answer looked",
+    r"no item is in Q2": "no confident answer was blind",
 }
 
 
