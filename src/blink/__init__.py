@@ -1,5 +1,6 @@
 """Does a reasoning vision-language model keep looking at the image while it thinks?"""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
     from blink.tracer import Tracer
 
 __version__ = "0.2.0"
+
+# PyTorch's idle threads spin for milliseconds. If another program has one of the cores, that makes
+# decoding ten times slower. It is read when torch is imported, and a study's jobs inherit it.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 __all__ = [
     "BlinkError",
     "Family",
