@@ -26,6 +26,8 @@ from blink.models.devices import describe, fitting, peak_gigabytes
 from blink.models.model import Model
 
 _CHARTS = DatasetSettings(source="chart_reading", samples=2)
+# A short, sure answer would show neither the speed nor a small error.
+_ASKED = "Describe everything that you see, in detail."
 
 
 class Step(NamedTuple):
@@ -50,12 +52,12 @@ def examine(condition: Condition) -> Iterator[Step]:
         yield Step("engine", name)
 
         began, responses = time.perf_counter(), []
-        for _, outcome in generate(chat, engine, _requests(condition), generation):
+        for _, outcome in generate(chat, engine, _requests(), generation):
             if isinstance(outcome, Unusable):
                 raise BlinkError(f"A drawn chart cannot be put to this model: {outcome}.")
             responses.append(outcome[:2])
         tokens = sum(len(response.token_ids) for _, response in responses)
-        yield Step("generate", _speed(tokens, began))
+        yield Step("generate", f"{_speed(tokens, began)}, with the time to encode three pictures")
 
         model = engine.model if isinstance(engine, TransformersEngine) else Model.load(chat)
         layers = settings.layers or [n for n in range(model.depth) if n not in chat.left_out]
@@ -71,7 +73,7 @@ def examine(condition: Condition) -> Iterator[Step]:
     exact = describe(settings, remote=name == "server")["dtype"] == "float32"
     for number, found in enumerate(differences, 1):
         judge(str(number), found, "float32" if exact else "bfloat16")
-    mass, nats = (max(getattr(d, field) for d in differences) for field in ("mass", "logprob"))
+    mass, nats = max(d.mass for d in differences), max(d.worst_logprob for d in differences)
     yield Step("verify", f"V within {mass:.1e} of eager attention's, tokens within {nats:.1e} nats")
 
     memory = f"{peak_gigabytes():.1f} GB"
@@ -81,15 +83,11 @@ def examine(condition: Condition) -> Iterator[Step]:
     yield Step("memory", memory)
 
 
-def _requests(condition: Condition) -> list[Request]:
+def _requests() -> list[Request]:
     """One picture and then two, since templates and engines often mishandle a second."""
     with open_dataset("charts", _CHARTS) as charts:
-        first, second = charts.items
-        asked = [(first.images, first), ((*second.images, *first.images), second)]
-        return [
-            Request.of(Question.of(images, item.question, item.choices, None, condition.prompts))
-            for images, item in asked
-        ]
+        first, second = (item.images for item in charts.items)
+        return [Request.of(Question.exact(shown, _ASKED)) for shown in (first, (*second, *first))]
 
 
 def _speed(tokens: int, began: float) -> str:
