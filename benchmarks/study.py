@@ -15,7 +15,7 @@ from benchmarks.measure import process_cost
 from tests import tiny
 from tests.workflow.harness import new_study
 
-COMPARED = ["model", "dataset", "id", "correct", "h_full", "v_thinking_auc", "v_ans_end"]
+COMPARED = ["model", "dataset", "id", "length", "h_full", "v_thinking_auc", "v_ans_end"]
 
 
 def timed(study):

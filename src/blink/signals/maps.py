@@ -67,10 +67,13 @@ class Grid:
         self._crossing = band_y * len(self._across) + band_x
 
     def mass(self, visual_mass: NDArray) -> Floats:
-        """(rows, columns), from the mass on each of the prompt's visual tokens."""
-        bands = len(self._down), len(self._across)
-        crossings = np.bincount(self._crossing, visual_mass[self._tokens], bands[0] * bands[1])
-        return self._down.T @ crossings.reshape(bands) @ self._across
+        """(…, rows, columns), from the mass on each of the prompt's visual tokens, (…, m)."""
+        maps = visual_mass[..., self._tokens].reshape(-1, len(self._tokens))
+        size = len(self._down) * len(self._across)
+        places = self._crossing + size * np.arange(len(maps))[:, None]
+        crossings = np.bincount(places.ravel(), maps.ravel(), size * len(maps))
+        bands = crossings.reshape(*visual_mass.shape[:-1], len(self._down), len(self._across))
+        return self._down.T @ bands @ self._across
 
     def density(self, visual_mass: NDArray) -> Floats:
         """Mass per unit area, on one scale for all pictures: V everywhere, if attention is even."""

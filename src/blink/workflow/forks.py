@@ -15,6 +15,7 @@ import subprocess
 import sys
 import threading
 import traceback
+import warnings
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -59,6 +60,8 @@ def _serve(descriptor: int, models: bool, libraries: list[str]) -> None:
     from select import select
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The jobs are told, and Snakemake ends the run.
+    # The allocators of Arrow and polars start threads as they are imported, and are safe to fork.
+    warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
     gc.disable()
     listener, children = socket.socket(fileno=descriptor), []
     _import(libraries)

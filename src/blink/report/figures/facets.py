@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -60,8 +59,7 @@ def curve(
     ends: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> None:
     if np.isfinite(y).any():
-        runs = np.cumsum(np.isnan(y))  # seaborn would draw straight across a gap
-        sns.lineplot(x=np.asarray(x), y=y, units=runs, estimator=None, legend=False, ax=ax, **style)
+        ax.plot(x, y, **{"markeredgecolor": "white", "markeredgewidth": 0.75} | style)
     if ends:
         ax.fill_between(x, *ends, color=style["color"], alpha=0.18, linewidth=0)
 

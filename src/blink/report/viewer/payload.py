@@ -3,7 +3,6 @@
 from base64 import b64encode
 from collections.abc import Mapping
 from io import BytesIO
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -92,14 +91,14 @@ def _trace(trace: Trace) -> Row:
         "entropy": _pack(trace.entropy),
         "reliance": None if trace.reliance is None else _pack(trace.reliance),
         "evidence": _pack(evidence) if trace.evidence.any() else None,
-        "heat": None if read.rects is None else _heat(trace, list(chain(*maps))),
+        "heat": None if read.rects is None else _heat(trace, np.concatenate(maps)),
     }
 
 
-def _heat(trace: Trace, maps: list[NDArray]) -> Row:
+def _heat(trace: Trace, maps: NDArray) -> Row:
     """Each map as its pictures' grids in a row, in a byte for each cell."""
     grids = picture_grids(trace.attention, most_cells=MOST_CELLS // len(maps))
-    density = np.array([np.concatenate([g.density(mass).ravel() for g in grids]) for mass in maps])
+    density = np.hstack([grid.density(maps).reshape(len(maps), -1) for grid in grids])
     peaks = density.max(axis=1, initial=np.finfo(np.float32).tiny)
     return {
         "shapes": [grid.shape for grid in grids],

@@ -4,7 +4,6 @@ corrected answer or box leaves the prompts, and the models, alone."""
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from blink.data.prepare import prepare
 from blink.data.schema import ITEMS
 from blink.data.settings import DatasetSettings, PromptSettings
 from blink.files import Format, digest
@@ -45,6 +44,8 @@ def write_items(dataset: DatasetFiles, recipe: Recipe, state: str) -> None:
 
 def _prepare(dataset: DatasetFiles, recipe: Recipe, prompts: Path, items: Path) -> list[Path]:
     """A study stays at the commit that it first got: a push to the hub must not void its work."""
+    from blink.data.prepare import prepare  # Planning needs `Recipe`, and should not wait for this.
+
     settings = recipe.settings
     first = dataset.study.store / "commits" / f"{digest([settings.hub, settings.revision])}.json"
     if first.exists():
