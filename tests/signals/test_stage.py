@@ -1,17 +1,14 @@
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 
-import blink
 from blink.attention.schema import ATTENTION, BLINDFOLD
 from blink.errors import BlinkError
 from blink.generation.schema import GENERATIONS
 from blink.grading.schema import GRADES
 from blink.results.layout import StudyFiles
-from blink.signals.curves import trace_curves
 from blink.signals.schema import FEATURES
 from blink.workflow.stages.features import cell_features
 from tests.simulated_study import simulate_study
@@ -49,14 +46,6 @@ def test_provenance_reaches_the_features(results):
     source = ATTENTION.provenance(cell / "attention.parquet")
     assert FEATURES.provenance(cell / "features.parquet") == source
     assert FEATURES.provenance(results / "features.parquet")["cells"]["model-a"]["charts"] == source
-
-
-def test_curves_leave_out_forced_tokens(results):
-    trace = blink.open_study(results).trace("model-a", "charts", "charts-0")
-    forced = np.where(np.arange(80) // 20 == 2, np.nan, trace.entropy)
-    curves = trace_curves(replace(trace, response=replace(trace.response, entropy=forced)))
-    for name in ("v", "share"):
-        assert np.flatnonzero(np.isnan(curves[name])).tolist() == list(range(20, 30))
 
 
 def test_curves_average_the_normal_stops(results):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from blink.attention.schema import RECENT_KEYS
-from blink.signals.ratio import Floats, Ratio, mean_of, sampled_mean_of
+from blink.signals.ratio import Floats, mean_of, sampled_mean_of
 from blink.signals.schema import CURVE_PARTS, MEASURES
 from blink.tables import Row
 from blink.trace import Trace
@@ -13,13 +13,7 @@ from blink.trace import Trace
 
 def trace_curves(trace: Trace) -> dict[str, Floats]:
     tokens = len(trace.v)
-    # A forced cue that asks the question again would draw a fade that is not the model's.
-    sampled = ~np.isnan(trace.entropy)
-    ratios = {
-        name: Ratio(above * sampled, below * sampled)
-        for name, (above, below) in trace.measures.items()
-    }
-    ratios["prompt_recent"] = mean_of(np.arange(tokens) < RECENT_KEYS)
+    ratios = trace.measures | {"prompt_recent": mean_of(np.arange(tokens) < RECENT_KEYS)}
     if trace.reliance is not None:
         ratios["reliance"] = sampled_mean_of(trace.reliance)
     edges = np.linspace(0, tokens, CURVE_PARTS + 1)

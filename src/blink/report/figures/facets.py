@@ -11,6 +11,8 @@ from blink.report.figures.sheet import Style, explain, grid, nothing, remark
 from blink.report.run import Run, having, where, why_empty
 from blink.tables import Row
 
+_OUTLINED: Style = {"markeredgecolor": "white", "markeredgewidth": 0.75}
+
 
 def facets(
     run: Run,
@@ -59,7 +61,7 @@ def curve(
     ends: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> None:
     if np.isfinite(y).any():
-        ax.plot(x, y, **{"markeredgecolor": "white", "markeredgewidth": 0.75} | style)
+        ax.plot(x, y, **_OUTLINED | style)
     if ends:
         ax.fill_between(x, *ends, color=style["color"], alpha=0.18, linewidth=0)
 
