@@ -20,7 +20,7 @@ demo: install
 test: install
 	$(PYTEST)
 
-# Every model type: the tests that `make test` runs on a few, the whole workflow, and the docs' list.
+# Every model type, where `make test` takes a few; random faults in a study; and the docs' list.
 sweep: install
 	$(PYTEST) -m sweep
 	$(BIN)/python -m tests.model_types

@@ -158,6 +158,17 @@ def test_a_run_that_stops_short_removes_the_report_that_it_outdates(finished, tm
     assert not {"reports/tiny/index.html", "results/tiny/features.parquet"} & left.keys()
 
 
+def test_a_dropped_model_leaves_only_its_stored_work(finished, tmp_path):
+    study = finished.copy(tmp_path / "study")
+    stored = study.stored()
+    study.configure(study={"models": ["glm4v"]})
+    assert not study.run().rules & MODEL_RULES
+    left = [str(path) for top in (study.results, study.reports) for path in top.rglob("*")]
+    assert [path for path in left if "idefics3" in path and "/store/" not in path] == []
+    assert study.stored() == stored
+
+
+@pytest.mark.sweep
 def test_a_dropped_data_set_and_random_faults_leave_what_a_run_from_nothing_gives(tmp_path, warm):
     ordeal = Ordeal(tmp_path, warm, seed=3)
     study = ordeal.study
