@@ -47,7 +47,7 @@ def response(tokens):
 
 
 def features(times):
-    """That many times the paper's 2,700 rows, as a file."""
+    """That many times the paper's 2,375 rows, as a file."""
     if not (path := Path(f"features-{times}.parquet")).exists():
         paper_sized(np.random.default_rng(0), times).write_parquet(path)
     return path
@@ -72,7 +72,7 @@ def python(weights, monitor):
     say("Monitor.ask, questions", QUESTIONS, asking)
     list(map(features, ROWS))
     comparing = in_process(lambda times: blink.compare(features(times), baseline="model-0"))
-    say("compare, × 2,700 rows", ROWS, comparing)
+    say("compare, × 2,375 rows", ROWS, comparing)
 
 
 def commands(weights, monitor):
@@ -96,7 +96,7 @@ def commands(weights, monitor):
     say("blink doctor", [1], lambda _: run("doctor", weights))
     say("blink check, rows", (10, 100_000), check)
     analyze = partial(run, "analyze", "--baseline", "model-0", "--out")
-    say("blink analyze, × 2,700 rows", ROWS, lambda times: analyze(times, features(times)))
+    say("blink analyze, × 2,375 rows", ROWS, lambda times: analyze(times, features(times)))
 
 
 def http(weights, monitor):
